@@ -1,0 +1,1 @@
+"""Blood-smear analysis: images in, cells out. Start at `analysis.pipeline`."""

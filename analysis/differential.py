@@ -1,0 +1,151 @@
+"""The differential count. Every page, report, export and message takes its numbers from here."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from scipy.special import betaincinv
+
+from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LEUKOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
+from analysis.results import Reading
+
+FEWEST_FOR_PERCENTAGES = 50
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of the report, and the classes that it adds up."""
+
+    key: str
+    name: str
+    labels: Collection[Label]
+    part_of: str | None = None  # the line that already includes these cells
+    always: bool = False  # printed even with no cells
+
+
+def _own(label: Label, *, part_of: str | None = None, always: bool = False) -> Line:
+    return Line(f"{label}s", f"{label.text}s", {label}, part_of, always)
+
+
+LINES = (
+    Line("neutrophils", "Neutrophils", NEUTROPHILS, always=True),
+    _own(Label.SEGMENTED_NEUTROPHIL, part_of="neutrophils"),
+    _own(Label.BAND_NEUTROPHIL, part_of="neutrophils"),
+    Line("lymphocytes", "Lymphocytes", LYMPHOCYTES, always=True),
+    _own(Label.REACTIVE_LYMPHOCYTE, part_of="lymphocytes"),
+    _own(Label.MONOCYTE, always=True),
+    _own(Label.EOSINOPHIL, always=True),
+    _own(Label.BASOPHIL, always=True),
+    Line("immature_granulocytes", "Immature granulocytes", IMMATURE_GRANULOCYTES, always=True),
+    _own(Label.METAMYELOCYTE, part_of="immature_granulocytes"),
+    _own(Label.MYELOCYTE, part_of="immature_granulocytes"),
+    _own(Label.PROMYELOCYTE, part_of="immature_granulocytes"),
+    Line("blasts", "Blasts and equivalents", BLASTS, always=True),
+    _own(Label.PROMONOCYTE, part_of="blasts"),
+    _own(Label.ABNORMAL_PROMYELOCYTE, part_of="blasts"),
+    _own(Label.PLASMA_CELL),
+    _own(Label.ABNORMAL_LYMPHOCYTE),
+    Line("unclassified", "Unclassified", {Label.UNCLASSIFIED}),
+)
+
+
+def interval(count: int, total: int) -> tuple[float, float]:
+    """The exact (Clopper-Pearson) 95% interval of count/total, in percent."""
+    low = betaincinv(count, total - count + 1, 0.025) if count else 0.0
+    high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
+    return 100 * float(low), 100 * float(high)
+
+
+def rounded(value: float, places: int) -> str:
+    """A result as it prints. Whatever is there never rounds to nothing."""
+    least = 10**-places
+    return f"<{least:.{places}f}" if 0 < value < least else f"{value:.{places}f}"
+
+
+@dataclass(frozen=True)
+class Differential:
+    counts: Counter[Label]
+    wbc: float | None = None  # ×10⁹/L, as the analyser gave it
+    wbc_corrected: bool = False  # whether the analyser has already taken the nRBC out
+
+    @classmethod
+    def of(cls, cells: Iterable[Reading], wbc: float | None = None, wbc_corrected: bool = False) -> "Differential":
+        return cls(Counter(cell.label for cell in cells if cell.counted), wbc, wbc_corrected)
+
+    def count(self, labels: Collection[Label]) -> int:
+        return sum(self.counts[label] for label in labels)
+
+    @property
+    def leukocytes(self) -> int:
+        return self.count(LEUKOCYTES)
+
+    @property
+    def short(self) -> bool:
+        """Too few cells for percentages: the result is reported as counts."""
+        return self.leukocytes < FEWEST_FOR_PERCENTAGES
+
+    def percent(self, labels: Collection[Label]) -> float:
+        """Cells per 100 leukocytes, unrounded; 0 when there are no leukocytes."""
+        return 100 * self.count(labels) / self.leukocytes if self.leukocytes else 0.0
+
+    @property
+    def corrected_wbc(self) -> float | None:
+        if self.wbc is None or self.wbc_corrected:
+            return self.wbc
+        return self.wbc * 100 / (100 + self.percent({Label.NRBC}))
+
+    def absolute(self, labels: Collection[Label]) -> float | None:
+        """×10⁹/L. None, never zero, without a WBC or on a short count."""
+        if self.corrected_wbc is None or self.short:
+            return None
+        return self.corrected_wbc * self.percent(labels) / 100
+
+    def as_json(self) -> dict[str, Any]:
+        seen = [label for label in Label if self.counts[label]]
+        return {
+            "leukocytes": self.leukocytes,
+            "counts": {str(label): self.counts[label] for label in seen},
+            "percent": {str(label): self.percent({label}) for label in seen if label in LEUKOCYTES},
+            "short": self.short,
+            "lines": [self._line(line) for line in LINES if line.always or self.count(line.labels)],
+            "nrbc_per_100": None if self.short else self.percent({Label.NRBC}),
+            "smudges_per_100": None if self.short else self.percent({Label.SMUDGE}),
+            "wbc": self.wbc,
+            "corrected_wbc": self.corrected_wbc,
+            "anc": self.absolute(NEUTROPHILS),
+            "notes": self._notes(),
+        }
+
+    def _line(self, line: Line) -> dict[str, Any]:
+        count, absolute = self.count(line.labels), self.absolute(line.labels)
+        percent = None if self.short else self.percent(line.labels)
+        bounds = None if self.short else interval(count, self.leukocytes)
+        return {
+            "key": line.key,
+            "name": line.name,
+            "part_of": line.part_of,
+            "count": count,
+            "percent": percent,
+            "interval": bounds and list(bounds),
+            "absolute": absolute,
+            "text": {
+                "result": f"{count} of {self.leukocytes}" if percent is None else f"{rounded(percent, 1)}%",
+                "interval": f"{bounds[0]:.1f}–{bounds[1]:.1f}" if bounds else "",
+                "absolute": "" if absolute is None else rounded(absolute, 2),
+            },
+        }
+
+    def _notes(self) -> list[list[str]]:
+        """The results that print under the lines, each as [name, text]."""
+        notes = [["Leukocytes counted", str(self.leukocytes)]]
+        for label in (Label.NRBC, Label.SMUDGE):
+            if self.counts[label]:
+                rate = f"{rounded(self.percent({label}), 1)} per 100 leukocytes"
+                notes.append([f"{label.text} count", f"{self.counts[label]} seen" if self.short else rate])
+        if self.wbc is not None:
+            notes.append(["WBC", f"{rounded(self.wbc, 2)} ×10⁹/L"])
+        if self.corrected_wbc is not None and self.corrected_wbc != self.wbc:
+            notes.append(["WBC corrected for nRBC", f"{rounded(self.corrected_wbc, 2)} ×10⁹/L"])
+        anc = self.absolute(NEUTROPHILS)
+        return [*notes, ["ANC", "not assessed" if anc is None else f"{rounded(anc, 2)} ×10⁹/L"]]

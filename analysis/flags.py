@@ -1,0 +1,144 @@
+"""The AML and APL flags, and the other findings that a differential raises."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from statistics import fmean
+from typing import Any
+
+from analysis.differential import FEWEST_FOR_PERCENTAGES, Differential
+from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, NEUTROPHILS, Label
+from analysis.results import Reading
+
+
+class Aml(StrEnum):
+    """The AML flag's values, most alarming first."""
+
+    SUSPECTED = "aml_suspected"
+    BLASTS_SEEN = "blasts_seen"
+    POSSIBLE_BLASTS = "possible_blasts"
+    NOT_ASSESSED = "not_assessed"
+    NO_BLASTS_SEEN = "no_blasts_seen"
+
+    @property
+    def text(self) -> str:
+        return "AML suspected" if self is Aml.SUSPECTED else self.replace("_", " ").capitalize()
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The thresholds that a site may change. Counts are ×10⁹/L."""
+
+    aml_percent: float = 20
+    aml_fewest_blasts: int = 3
+    urgent_blast_percent: float = 10
+    most_unclassified_percent: float = 10
+    apl_score: float = 0.24
+    left_shift_band_percent: float = 10
+    left_shift_immature_percent: float = 2
+    critical_anc: float = 0.5
+    critical_low_wbc: float = 0.5
+    critical_high_wbc: float = 100
+    referred_lymphocytes: float = 5
+    target: int = 100
+    target_with_blasts: int = 200
+
+
+@dataclass(frozen=True)
+class Flags:
+    aml: Aml
+    message: str  # the AML flag as a sentence
+    apl: bool
+    urgent: bool  # blasts at the urgent percentage or above
+    undecided: int  # possible blasts that wait for a person
+    left_shift: bool
+    critical: list[str]
+
+
+@dataclass(frozen=True)
+class Summary:
+    differential: Differential
+    flags: Flags
+    target: int  # the number of leukocytes that this smear should have
+
+    def as_json(self) -> dict[str, Any]:
+        return {"differential": self.differential.as_json() | {"target": self.target}, "flags": vars(self.flags).copy()}
+
+
+def summarise(
+    cells: Sequence[Reading],
+    rules: Rules = Rules(),  # noqa: B008 (frozen)
+    *,
+    wbc: float | None = None,
+    wbc_corrected: bool = False,
+    unfinished: str | None = None,
+    child: bool = False,
+) -> Summary:
+    """Count a smear's cells and flag it. `unfinished` says why some cells may be missing, if any may be."""
+    differential = Differential.of(cells, wbc, wbc_corrected)
+    undecided = sum(cell.possible_blast for cell in cells)
+    aml, message = _aml(cells, differential, rules, undecided, unfinished, child)
+    flags = Flags(
+        aml=aml,
+        message=message,
+        apl=_apl(cells, rules),
+        urgent=differential.percent(BLASTS) >= rules.urgent_blast_percent,
+        undecided=undecided,
+        left_shift=differential.percent({Label.BAND_NEUTROPHIL}) > rules.left_shift_band_percent
+        or differential.percent(IMMATURE_GRANULOCYTES) > rules.left_shift_immature_percent,
+        critical=_critical(differential, rules),
+    )
+    return Summary(differential, flags, rules.target_with_blasts if differential.count(BLASTS) else rules.target)
+
+
+def _aml(
+    cells: Sequence[Reading], counted: Differential, rules: Rules, undecided: int, unfinished: str | None, child: bool
+) -> tuple[Aml, str]:
+    if counted.count(BLASTS) >= rules.aml_fewest_blasts and counted.percent(BLASTS) >= rules.aml_percent:
+        suspicion = "Acute leukaemia" if child else "AML"
+        return (
+            Aml.SUSPECTED,
+            f"{suspicion} suspected: blasts in the acute leukaemia range; lineage needs flow cytometry",
+        )
+    if any(cell.label in BLASTS for cell in cells):
+        urgent = counted.percent(BLASTS) >= rules.urgent_blast_percent
+        return Aml.BLASTS_SEEN, f"Blasts seen: {'urgent ' if urgent else ''}pathologist review"
+    if undecided:
+        cells_need = "1 cell needs" if undecided == 1 else f"{undecided} cells need"
+        return Aml.POSSIBLE_BLASTS, f"Possible blasts: {cells_need} your decision"
+    if doubt := unfinished or _too_little(counted, rules):
+        return Aml.NOT_ASSESSED, f"Not assessed: {doubt}"
+    return Aml.NO_BLASTS_SEEN, f"No blasts seen in {counted.leukocytes} cells"
+
+
+def _too_little(counted: Differential, rules: Rules) -> str | None:
+    unclassified = counted.count({Label.UNCLASSIFIED})
+    classified = counted.leukocytes - unclassified
+    if classified < FEWEST_FOR_PERCENTAGES:
+        return f"{classified} of the {FEWEST_FOR_PERCENTAGES} leukocytes needed are classified"
+    if counted.percent({Label.UNCLASSIFIED}) > rules.most_unclassified_percent:
+        return f"{unclassified} of {counted.leukocytes} leukocytes are unclassified"
+    return None
+
+
+def _apl(cells: Sequence[Reading], rules: Rules) -> bool:
+    seen = Differential.of(Reading(label=cell.label) for cell in cells)  # an uncounted cell is evidence too
+    if seen.count({Label.ABNORMAL_PROMYELOCYTE}):
+        return True
+    if not seen.count(BLASTS) and seen.count({Label.MYELOCYTE}) > seen.count({Label.PROMYELOCYTE}):
+        return False  # a plain left shift: normal promyelocytes score as high as those of APL
+    pooled = BLASTS | {Label.PROMYELOCYTE}
+    scores = [cell.apl_score for cell in cells if cell.label in pooled and cell.apl_score is not None]
+    return bool(scores) and fmean(scores) > rules.apl_score
+
+
+def _critical(differential: Differential, rules: Rules) -> list[str]:
+    wbc, anc = differential.corrected_wbc, differential.absolute(NEUTROPHILS)
+    if wbc is None:
+        return []
+    findings = {
+        f"WBC under {rules.critical_low_wbc:g} ×10⁹/L": wbc < rules.critical_low_wbc,
+        f"WBC over {rules.critical_high_wbc:g} ×10⁹/L": wbc > rules.critical_high_wbc,
+        f"ANC under {rules.critical_anc:g} ×10⁹/L": anc is not None and anc < rules.critical_anc,
+    }
+    return [text for text, found in findings.items() if found]

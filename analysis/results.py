@@ -1,0 +1,57 @@
+"""What the stages of an analysis hand to each other. Coordinates are [x, y] pixels of the upright image."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.labels import Label
+
+Box = tuple[int, int, int, int]  # x0, y0, x1, y1
+Ring = NDArray[np.int32]  # [n, 2], a closed outline
+
+
+class Layout(StrEnum):
+    AUTO = "auto"
+    FIELDS = "fields"
+    SINGLE_CELLS = "single-cells"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What the whole smear says about one of its images. The image's cells are outdated once this changes."""
+
+    microns_per_pixel: float
+    layout: Layout  # never AUTO
+    scale_from: str  # "red cells" or "white cells"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """All that the differential and the flags need to know about a cell."""
+
+    label: Label
+    counted: bool = True  # False for a neighbour in an analyser's export, or a cell mostly beyond the edge
+    possible_blast: bool = False  # `unclassified`, and waiting for a person's decision
+    apl_score: float | None = None  # 0 to 1; it means something only on blasts and promyelocytes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cell(Reading):
+    """A cell as a method found it."""
+
+    box: Box
+    outline: Ring
+    nucleus: list[Ring]
+    confidence: float
+    probabilities: NDArray[np.float32]  # in the order of the method's `labels`
+    embedding: NDArray[np.float16] | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The cells of one image, or why it can give none."""
+
+    cells: list[Cell]
+    problem: str | None = None  # set when the image is unusable: the reason, and what to do
