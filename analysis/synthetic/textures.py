@@ -1,0 +1,72 @@
+"""Random shapes and textures on a square canvas, from which every cell is built."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Plane = NDArray[np.float32]
+Pixels = NDArray[np.uint8]
+
+_SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """A square of `side` pixels. Its methods take µm, with the origin in the middle, and return [side, side]."""
+
+    side: int
+    microns_per_pixel: float
+    rng: np.random.Generator
+
+    def noise(self, grain: float) -> Plane:
+        """Smooth noise of mean 0 and deviation 1, whose blobs are about `grain` across."""
+        # Blurring on a grid that is only as fine as the grain makes coarse noise as cheap as fine noise.
+        knots = min(self.side, max(4, round(2.5 * self.side * self.microns_per_pixel / grain)))
+        coarse = cv2.GaussianBlur(self.rng.standard_normal((knots, knots), dtype=np.float32), (5, 5), 0.9)
+        coarse = (coarse - coarse.mean()) / coarse.std()
+        return np.asarray(cv2.resize(coarse, (self.side, self.side), interpolation=cv2.INTER_CUBIC), np.float32)
+
+    def blob(self, diameter: float, ruffle: float) -> Plane:
+        """The mask of a slightly oval disc, whose outline strays by about `ruffle` of its radius."""
+        angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+        orders = np.arange(2, 9)[:, None]
+        strengths = self.rng.uniform(-1, 1, orders.shape) * np.where(orders == 2, 0.05 + ruffle, 3 * ruffle / orders)
+        radii = 1 + (strengths * np.cos(orders * angles + self.rng.uniform(0, 2 * np.pi, orders.shape))).sum(axis=0)
+        mask = np.zeros((self.side, self.side), np.uint8)
+        cv2.fillPoly(mask, [self._fixed(diameter / 2 * radii * np.exp(1j * angles))], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
+        return mask / np.float32(255)
+
+    def discs(self, centres: NDArray[np.complex128], diameters: NDArray[np.float64]) -> Plane:
+        """The mask of discs at x + iy."""
+        mask = np.zeros((self.side, self.side), np.uint8)
+        radii = (diameters / 2 / self.microns_per_pixel * 2**_SUBPIXEL_BITS).astype(int)
+        for centre, radius in zip(self._fixed(centres).tolist(), radii.tolist(), strict=True):
+            cv2.circle(mask, centre, radius, 255, cv2.FILLED, cv2.LINE_8, _SUBPIXEL_BITS)
+        return mask / np.float32(255)
+
+    def specks(self, size: float, per_square_micron: float) -> Plane:
+        """Scattered soft dots of uneven strength, 0 to 1."""
+        count = round(per_square_micron * (self.side * self.microns_per_pixel) ** 2)
+        dots = np.zeros((self.side, self.side), np.float32)
+        dots.flat[self.rng.integers(dots.size, size=count)] = self.rng.uniform(0.4, 1.3, count)
+        spread = size / 2.8
+        return np.minimum(self.blur(dots, spread) * (2 * np.pi * (spread / self.microns_per_pixel) ** 2), 1)
+
+    def blur(self, plane: Plane, spread: float) -> Plane:
+        return np.asarray(cv2.GaussianBlur(plane, (0, 0), spread / self.microns_per_pixel), np.float32)
+
+    def depth(self, mask: Plane) -> Plane:
+        """Each pixel's distance from the outside of a mask."""
+        distance = cv2.distanceTransform((mask > 0.5).astype(np.uint8), cv2.DIST_L2, 5)
+        return np.asarray(distance * self.microns_per_pixel, np.float32)
+
+    def _fixed(self, points: NDArray[np.complex128]) -> NDArray[np.int32]:
+        pixels = np.stack([points.real, points.imag], axis=1) / self.microns_per_pixel + self.side / 2
+        return (pixels * 2**_SUBPIXEL_BITS).astype(np.int32)
+
+
+def ramp(plane: Plane, low: float, high: float) -> Plane:
+    """0 up to `low`, rising to 1 at `high`."""
+    return np.clip((plane - low) / (high - low), 0, 1)
