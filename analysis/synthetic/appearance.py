@@ -26,6 +26,7 @@ class Nucleus:
     bend: Span = (0, 1)  # radians from end to end
     lobes: tuple[int, ...] = (1,)  # equally likely
     offset: float = 0.8  # the share of the free room by which it lies off centre
+    crumple: float = 0.25  # how far its outline is pushed about
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Chromatin:
     clump: float  # the size of its grain
     openness: float  # the pale share
     nucleoli: Span = (0, 0)
+    folds: float = 0  # the depth of the creases across it
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Appearance:
     granules: tuple[Granules, ...] = ()
 
 
-_CLUMPED = Chromatin(dark=(62, 24, 132), pale=(138, 84, 178), clump=0.6, openness=0.27)
+_CLUMPED = Chromatin(dark=(64, 28, 130), pale=(168, 116, 190), clump=0.6, openness=0.33)
 _NEUTROPHILIC = (
     Granules((196, 140, 190), size=0.3, per_square_micron=(3, 5)),
     Granules((140, 80, 170), size=0.3, per_square_micron=(0.4, 1.4)),
@@ -62,72 +64,72 @@ _NEUTROPHILIC = (
 APPEARANCES = {
     Label.SEGMENTED_NEUTROPHIL: Appearance(
         Body(diameter=(12.5, 14.5), colour=(224, 200, 226)),
-        Nucleus(length=(0.95, 1.15), width=(0.28, 0.33), bend=(3.6, 4.6), lobes=(3, 3, 4), offset=0.4),
+        Nucleus(length=(1.05, 1.25), width=(0.27, 0.32), bend=(4.0, 4.9), lobes=(3, 3, 4), offset=0.3),
         _CLUMPED,
         _NEUTROPHILIC,
     ),
     Label.BAND_NEUTROPHIL: Appearance(
         Body(diameter=(12.5, 14.5), colour=(220, 196, 226)),
-        Nucleus(length=(0.8, 1.0), width=(0.25, 0.29), bend=(3.0, 4.2), offset=0.4),
+        Nucleus(length=(0.85, 1.05), width=(0.23, 0.27), bend=(2.9, 4.1), offset=0.4),
         _CLUMPED,
         _NEUTROPHILIC,
     ),
     Label.METAMYELOCYTE: Appearance(
         Body(diameter=(13, 15), colour=(200, 180, 222)),
-        Nucleus(length=(0.36, 0.46), width=(0.42, 0.47), bend=(1.6, 2.4)),
-        Chromatin(dark=(68, 26, 138), pale=(138, 84, 180), clump=0.55, openness=0.33),
+        Nucleus(length=(0.42, 0.52), width=(0.4, 0.45), bend=(1.8, 2.5), crumple=0.2),
+        Chromatin(dark=(68, 28, 134), pale=(164, 110, 190), clump=0.55, openness=0.33),
         (_NEUTROPHILIC[0], Granules((130, 70, 165), size=0.3, per_square_micron=(1, 2))),
     ),
     Label.MYELOCYTE: Appearance(
         Body(diameter=(13.5, 16), colour=(186, 166, 218), rim=0.5),
         Nucleus(length=(0.12, 0.24), width=(0.55, 0.62), offset=0.9),
-        Chromatin(dark=(72, 28, 142), pale=(136, 80, 180), clump=0.45, openness=0.38),
+        Chromatin(dark=(72, 30, 138), pale=(150, 94, 184), clump=0.45, openness=0.38),
         (_NEUTROPHILIC[0], Granules((120, 55, 160), size=0.35, per_square_micron=(1.2, 2.4), over_nucleus=0.3)),
     ),
     Label.PROMYELOCYTE: Appearance(
-        Body(diameter=(17, 19.5), colour=(156, 146, 214), rim=0.7),
+        Body(diameter=(17, 19.5), colour=(168, 156, 214), rim=0.7),
         Nucleus(length=(0.1, 0.2), width=(0.58, 0.65), offset=0.9),
-        Chromatin(dark=(78, 32, 148), pale=(134, 78, 182), clump=0.35, openness=0.42, nucleoli=(1, 2)),
+        Chromatin(dark=(80, 34, 142), pale=(146, 88, 182), clump=0.35, openness=0.42, nucleoli=(1, 2)),
         (Granules((100, 35, 140), size=0.42, per_square_micron=(1.4, 2.2), over_nucleus=0.5),),
     ),
     Label.BLAST: Appearance(
-        Body(diameter=(14, 17), colour=(150, 146, 208), ruffle=0.035, rim=1.0),
-        Nucleus(length=(0.04, 0.14), width=(0.76, 0.82)),
-        Chromatin(dark=(116, 58, 156), pale=(150, 92, 178), clump=0.28, openness=0.5, nucleoli=(1, 3)),
+        Body(diameter=(14, 17), colour=(156, 150, 206), ruffle=0.035, rim=1.0),
+        Nucleus(length=(0.06, 0.22), width=(0.74, 0.82), offset=1, crumple=0.3),
+        Chromatin(dark=(112, 58, 156), pale=(152, 98, 182), clump=0.3, openness=0.5, nucleoli=(1, 3), folds=0.5),
     ),
     Label.LYMPHOCYTE: Appearance(
         Body(diameter=(8.8, 10.6), colour=(164, 160, 218), ruffle=0.03, rim=0.9),
-        Nucleus(length=(0.02, 0.12), width=(0.76, 0.83), offset=1),
-        Chromatin(dark=(60, 22, 130), pale=(108, 54, 162), clump=0.65, openness=0.33),
+        Nucleus(length=(0.02, 0.12), width=(0.76, 0.83), offset=1, crumple=0.15),
+        Chromatin(dark=(62, 26, 128), pale=(132, 76, 172), clump=0.65, openness=0.33),
     ),
     Label.MONOCYTE: Appearance(
-        Body(diameter=(15, 18), colour=(182, 170, 214), ruffle=0.055, rim=0.5, vacuoles=(3, 12)),
-        Nucleus(length=(0.5, 0.66), width=(0.39, 0.45), bend=(2.6, 3.6), offset=0.5),
-        Chromatin(dark=(88, 36, 146), pale=(148, 92, 184), clump=0.42, openness=0.45),
+        Body(diameter=(15, 18), colour=(182, 172, 212), ruffle=0.055, rim=0.5, vacuoles=(4, 14)),
+        Nucleus(length=(0.62, 0.76), width=(0.36, 0.41), bend=(2.9, 3.7), offset=0.5, crumple=0.4),
+        Chromatin(dark=(88, 40, 144), pale=(158, 106, 188), clump=0.45, openness=0.45, folds=1.5),
         (Granules((160, 120, 190), size=0.28, per_square_micron=(1.5, 3)),),
     ),
     Label.EOSINOPHIL: Appearance(
-        Body(diameter=(12.8, 14.8), colour=(214, 176, 204)),
-        Nucleus(length=(0.75, 0.9), width=(0.35, 0.4), bend=(2.4, 3.4), lobes=(2,)),
-        Chromatin(dark=(68, 28, 138), pale=(140, 92, 182), clump=0.55, openness=0.33),
-        (Granules((200, 100, 128), size=0.62, per_square_micron=(3, 4)),),
+        Body(diameter=(12.8, 14.8), colour=(218, 174, 196)),
+        Nucleus(length=(0.68, 0.8), width=(0.34, 0.39), bend=(2.4, 3.2), lobes=(2,)),
+        Chromatin(dark=(70, 32, 134), pale=(156, 108, 186), clump=0.55, openness=0.33),
+        (Granules((194, 96, 122), size=0.58, per_square_micron=(3, 4)),),
     ),
     Label.BASOPHIL: Appearance(
         Body(diameter=(11, 13), colour=(204, 160, 210)),
         Nucleus(length=(0.6, 0.8), width=(0.4, 0.46), bend=(2.6, 3.8), lobes=(1, 2), offset=0.4),
-        Chromatin(dark=(84, 34, 146), pale=(136, 78, 176), clump=0.7, openness=0.4),
-        (Granules((62, 20, 118), size=0.65, per_square_micron=(1, 1.6), over_nucleus=0.9),),
+        Chromatin(dark=(92, 42, 148), pale=(156, 98, 184), clump=0.7, openness=0.4),
+        (Granules((54, 18, 110), size=0.65, per_square_micron=(1, 1.6), over_nucleus=0.9),),
     ),
     Label.NRBC: Appearance(
         Body(diameter=(9, 11), colour=(186, 164, 200), ruffle=0.035, rim=0),
-        Nucleus(length=(0, 0.03), width=(0.52, 0.62), offset=0.6),
-        Chromatin(dark=(48, 20, 116), pale=(116, 66, 160), clump=0.6, openness=0.13),
+        Nucleus(length=(0, 0.03), width=(0.52, 0.62), offset=0.6, crumple=0.06),
+        Chromatin(dark=(48, 20, 116), pale=(136, 86, 168), clump=0.6, openness=0.17),
     ),
 }
 
 PLATELET = Appearance(
     Body(diameter=(1.8, 3.2), colour=(206, 190, 224), ruffle=0.07, rim=0),
-    Nucleus(length=(0, 0.2), width=(0.3, 0.5)),  # it has none: this is its central knot of granules
-    Chromatin(dark=(120, 64, 164), pale=(186, 150, 208), clump=0.4, openness=0.5),
-    (Granules((120, 60, 160), size=0.35, per_square_micron=(1.5, 3), over_nucleus=0.7),),
+    Nucleus(length=(0, 0.2), width=(0.5, 0.7)),  # it has none: this is its central knot of granules
+    Chromatin(dark=(168, 124, 192), pale=(196, 168, 214), clump=0.4, openness=0.5),
+    (Granules((120, 60, 160), size=0.35, per_square_micron=(2.5, 5), over_nucleus=1),),
 )

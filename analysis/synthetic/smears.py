@@ -18,7 +18,7 @@ from analysis.synthetic.textures import Pixels
 Placed = tuple[Label, tuple[float, float]]  # a label and its cell's centre, as [x, y] pixels
 
 _GLASS = (249, 241, 234)
-_PLATELET_SHARE = 0.06
+_PLATELET_SHARE = 0.06  # of everything that is dropped around the white cells
 _CELLS_PER_FIELD = 9
 
 
@@ -75,7 +75,7 @@ class _Film:
         self.platelets = [paint_cell(PLATELET, microns_per_pixel, rng) for _ in range(12)]
         y, x = np.ogrid[-height / 2 : height / 2, -width / 2 : width / 2]
         vignette = 1 - 0.03 * (x**2 + y**2) * (microns_per_pixel / 100) ** 2
-        self.glass = (vignette[..., None] * (_GLASS + rng.uniform(-2, 2, 3))).astype(np.uint8)
+        self.glass = (vignette[..., None] * (_GLASS + rng.uniform(-1, 1, 3))).astype(np.uint8)
         self.grain = rng.normal(0, 1.3, (height + 64, width + 64, 3)).round().astype(np.int8)
 
     def scatter(self, labels: Sequence[Label]) -> list[Placed]:
@@ -88,17 +88,17 @@ class _Film:
     def photograph(self, cells: list[Placed], softness: float = 0.075) -> Drawing:
         """The white cells, with red cells and platelets dropped wherever there is room. `softness` is µm of blur."""
         light = np.full((self.height, self.width, 3), 255, np.uint8)
-        tries = round(0.06 * (self.width + 60) * (self.height + 60) * self.microns_per_pixel**2)
+        tries = round(0.1 * (self.width + 60) * (self.height + 60) * self.microns_per_pixel**2)
         free = self.rng.uniform(-30, self.width + 30, tries) + 1j * self.rng.uniform(-30, self.height + 30, tries)
         for label, centre in cells:
             sprite = paint_cell(APPEARANCES[label], self.microns_per_pixel, self.rng)
             _lay(light, sprite.light, complex(*centre))
-            free = free[abs(free - complex(*centre)) * self.microns_per_pixel > 0.52 * sprite.diameter + 3.6]
+            free = free[abs(free - complex(*centre)) * self.microns_per_pixel > 0.52 * sprite.diameter + 3.7]
         while len(free):
             stock = self.platelets if self.rng.random() < _PLATELET_SHARE else self.red_cells
             sprite = stock[self.rng.integers(len(stock))]
             _lay(light, np.rot90(sprite.light, self.rng.integers(4)), free[0])
-            free = free[abs(free - free[0]) * self.microns_per_pixel > sprite.diameter / 2 + 3.4]
+            free = free[abs(free - free[0]) * self.microns_per_pixel > sprite.diameter / 2 + 3.3]
         return Drawing(self.expose(light, softness), cells, self.microns_per_pixel)
 
     def expose(self, light: Pixels, softness: float = 0.075) -> Pixels:

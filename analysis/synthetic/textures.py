@@ -48,11 +48,22 @@ class Canvas:
 
     def specks(self, size: float, per_square_micron: float) -> Plane:
         """Scattered soft dots of uneven strength, 0 to 1."""
-        count = round(per_square_micron * (self.side * self.microns_per_pixel) ** 2)
-        dots = np.zeros((self.side, self.side), np.float32)
-        dots.flat[self.rng.integers(dots.size, size=count)] = self.rng.uniform(0.4, 1.3, count)
+        # Only the highest of any random heights nearby becomes a dot, so that crowded granules stay distinct.
+        heights = self.rng.random((self.side, self.side), dtype=np.float32)
+        reach = max(1, round(0.6 * size / self.microns_per_pixel))
+        nearby = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1, 2 * reach + 1))
+        peaks = np.flatnonzero(heights == cv2.dilate(heights, nearby))
+        chosen = self.rng.permutation(peaks)[: round(per_square_micron * heights.size * self.microns_per_pixel**2)]
+        dots = np.zeros_like(heights)
+        dots.flat[chosen] = self.rng.uniform(0.5, 1.2, len(chosen))
         spread = size / 2.8
         return np.minimum(self.blur(dots, spread) * (2 * np.pi * (spread / self.microns_per_pixel) ** 2), 1)
+
+    def crumple(self, plane: Plane, distance: float) -> Plane:
+        """Push every part of a plane aside, smoothly, by about `distance`."""
+        y, x = np.indices(plane.shape, np.float32)
+        dx, dy = ((self.noise(6) + 0.22 * self.noise(1.5)) * (distance / self.microns_per_pixel) for _ in range(2))
+        return np.asarray(cv2.remap(plane, x + dx, y + dy, cv2.INTER_LINEAR), np.float32)
 
     def blur(self, plane: Plane, spread: float) -> Plane:
         return np.asarray(cv2.GaussianBlur(plane, (0, 0), spread / self.microns_per_pixel), np.float32)
