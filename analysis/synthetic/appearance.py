@@ -57,13 +57,13 @@ class Appearance:
 
 _CLUMPED = Chromatin(dark=(64, 28, 130), pale=(168, 116, 190), clump=0.6, openness=0.33)
 _NEUTROPHILIC = (
-    Granules((196, 140, 190), size=0.3, per_square_micron=(3, 5)),
+    Granules((192, 142, 192), size=0.3, per_square_micron=(3, 5)),
     Granules((140, 80, 170), size=0.3, per_square_micron=(0.4, 1.4)),
 )
 
 APPEARANCES = {
     Label.SEGMENTED_NEUTROPHIL: Appearance(
-        Body(diameter=(12.5, 14.5), colour=(224, 200, 226)),
+        Body(diameter=(12.5, 14.5), colour=(222, 200, 226)),
         Nucleus(length=(1.05, 1.25), width=(0.27, 0.32), bend=(4.0, 4.9), lobes=(3, 3, 4), offset=0.3),
         _CLUMPED,
         _NEUTROPHILIC,
@@ -81,7 +81,7 @@ APPEARANCES = {
         (_NEUTROPHILIC[0], Granules((130, 70, 165), size=0.3, per_square_micron=(1, 2))),
     ),
     Label.MYELOCYTE: Appearance(
-        Body(diameter=(13.5, 16), colour=(186, 166, 218), rim=0.5),
+        Body(diameter=(13.2, 15.2), colour=(192, 170, 218), rim=0.4),
         Nucleus(length=(0.12, 0.24), width=(0.55, 0.62), offset=0.9),
         Chromatin(dark=(72, 30, 138), pale=(150, 94, 184), clump=0.45, openness=0.38),
         (_NEUTROPHILIC[0], Granules((120, 55, 160), size=0.35, per_square_micron=(1.2, 2.4), over_nucleus=0.3)),
@@ -98,9 +98,10 @@ APPEARANCES = {
         Chromatin(dark=(112, 58, 156), pale=(152, 98, 182), clump=0.3, openness=0.5, nucleoli=(1, 3), folds=0.5),
     ),
     Label.LYMPHOCYTE: Appearance(
-        Body(diameter=(8.8, 10.6), colour=(164, 160, 218), ruffle=0.03, rim=0.9),
-        Nucleus(length=(0.02, 0.12), width=(0.76, 0.83), offset=1, crumple=0.15),
-        Chromatin(dark=(62, 26, 128), pale=(132, 76, 172), clump=0.65, openness=0.33),
+        Body(diameter=(9.2, 10.8), colour=(164, 160, 218), ruffle=0.04, rim=0.9),
+        Nucleus(length=(0.06, 0.16), width=(0.77, 0.83), offset=1, crumple=0.15),
+        Chromatin(dark=(66, 28, 130), pale=(128, 72, 168), clump=0.6, openness=0.37),
+        (Granules((120, 110, 196), size=0.35, per_square_micron=(1, 3)),),
     ),
     Label.MONOCYTE: Appearance(
         Body(diameter=(15, 18), colour=(182, 172, 212), ruffle=0.055, rim=0.5, vacuoles=(4, 14)),

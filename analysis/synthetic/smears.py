@@ -12,7 +12,7 @@ from PIL import Image
 from analysis.labels import Label
 from analysis.results import Layout
 from analysis.synthetic.appearance import APPEARANCES, PLATELET
-from analysis.synthetic.cells import Sprite, paint_cell, paint_red_cell
+from analysis.synthetic.cells import paint_cell, paint_red_cell
 from analysis.synthetic.textures import Pixels
 
 Placed = tuple[Label, tuple[float, float]]  # a label and its cell's centre, as [x, y] pixels
@@ -97,7 +97,7 @@ class _Film:
         while len(free):
             stock = self.platelets if self.rng.random() < _PLATELET_SHARE else self.red_cells
             sprite = stock[self.rng.integers(len(stock))]
-            _lay(light, np.rot90(sprite.light, self.rng.integers(4)), free[0])
+            _lay(light, np.rot90(sprite.light, int(self.rng.integers(4))), free[0])
             free = free[abs(free - free[0]) * self.microns_per_pixel > sprite.diameter / 2 + 3.3]
         return Drawing(self.expose(light, softness), cells, self.microns_per_pixel)
 

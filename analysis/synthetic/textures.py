@@ -36,7 +36,7 @@ class Canvas:
         radii = 1 + (strengths * np.cos(orders * angles + self.rng.uniform(0, 2 * np.pi, orders.shape))).sum(axis=0)
         mask = np.zeros((self.side, self.side), np.uint8)
         cv2.fillPoly(mask, [self._fixed(diameter / 2 * radii * np.exp(1j * angles))], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
-        return mask / np.float32(255)
+        return np.divide(mask, 255, dtype=np.float32)
 
     def discs(self, centres: NDArray[np.complex128], diameters: NDArray[np.float64]) -> Plane:
         """The mask of discs at x + iy."""
@@ -44,7 +44,7 @@ class Canvas:
         radii = (diameters / 2 / self.microns_per_pixel * 2**_SUBPIXEL_BITS).astype(int)
         for centre, radius in zip(self._fixed(centres).tolist(), radii.tolist(), strict=True):
             cv2.circle(mask, centre, radius, 255, cv2.FILLED, cv2.LINE_8, _SUBPIXEL_BITS)
-        return mask / np.float32(255)
+        return np.divide(mask, 255, dtype=np.float32)
 
     def specks(self, size: float, per_square_micron: float) -> Plane:
         """Scattered soft dots of uneven strength, 0 to 1."""
