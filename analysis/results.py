@@ -19,6 +19,20 @@ class Layout(StrEnum):
 
 
 @dataclass(frozen=True)
+class Survey:
+    """What one image says about itself before its scale is known. Lengths are pixels; every field is plain JSON."""
+
+    width: int
+    height: int
+    problem: str | None = None  # set when the image is unusable: the reason, and what to do
+    red_cells: int = 0  # how many could be measured
+    red_cell_diameter: float | None = None  # their median
+    nucleus_diameter: float | None = None  # of a disc as large as a typical white cell's nucleus
+    centred: bool = False  # whether a nucleus lies in the middle, as in an analyser's export
+    blur: float = 0.0  # the standard deviation of the Gaussian that would blur an edge as much
+
+
+@dataclass(frozen=True)
 class Calibration:
     """What the whole smear says about one of its images. The image's cells are outdated once this changes."""
 

@@ -1,0 +1,95 @@
+"""`wbcportal analyze`: files and folders as one smear, with no server or database."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from analysis.folders import is_litter
+from analysis.methods import METHODS
+
+if TYPE_CHECKING:  # `wbcportal --help` imports this module, so the engine is loaded only by `run`
+    from analysis.pipeline import Analysis
+
+__all__ = ["add_arguments", "is_litter", "run"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images, or folders of them")
+    parser.add_argument("--method", choices=METHODS, default=METHODS[0], help="default: %(default)s")
+    parser.add_argument(
+        "--layout",
+        choices=("auto", "fields", "single-cells"),
+        default="auto",
+        help="camera fields, or an analyser's exports of one central cell each (default: by their size in µm)",
+    )
+    parser.add_argument("--json", action="store_true", help="print every image and cell as JSON")
+    parser.add_argument("--overlays", type=Path, metavar="DIR", help="save each image with its cells drawn on")
+
+
+def run(options: argparse.Namespace) -> int:
+    """The exit status: 0, 1 if a file was refused, or 2 if a path cannot be used."""
+    from analysis.pipeline import analyse
+
+    try:
+        if options.overlays:
+            _prepare_overlays(options.overlays, options.paths)
+        result = analyse(options.paths, options.method, options.layout)
+        if options.overlays:
+            _save_overlays(result, options.overlays)
+    except OSError as error:
+        print(f"wbcportal analyze: {error}", file=sys.stderr)
+        return 2
+    text = json.dumps(result.as_json()) if options.json else _table(result)
+    encoding = sys.stdout.encoding or "utf-8"  # a file name, or "µ", may be more than the terminal can print
+    print(text.encode(encoding, "replace").decode(encoding))
+    return int(any(image.status == "refused" for image in result.images))
+
+
+def _prepare_overlays(folder: Path, paths: list[Path]) -> None:
+    for path in paths:
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise OSError(f"Put the overlays outside {path}, or the next run would count their cells too.")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def _save_overlays(result: Analysis, folder: Path) -> None:
+    from analysis.imaging.overlay import overlay
+    from analysis.imaging.rendering import to_jpeg
+
+    for number, image in enumerate(result.images, 1):
+        if image.status == "ok":
+            # The number is the image's place in the output, and keeps files of one name apart.
+            name = f"{number:04d}-{image.path.stem[:50]}.jpg"
+            (folder / name).write_bytes(to_jpeg(overlay(image.picture(), image.cells)))
+
+
+def _table(result: Analysis) -> str:
+    differential, flags = result.summary.differential.as_json(), result.summary.flags
+    statuses = Counter("repeated" if image.duplicate_of else image.status for image in result.images)
+    lines = [
+        f"Method {result.method}, model {result.model}",
+        "Images: " + ", ".join(f"{count} {status}" for status, count in statuses.items()),
+    ]
+    for calibration, count in Counter(image.calibration for image in result.images if image.status == "ok").items():
+        if calibration:
+            scale = f"{calibration.microns_per_pixel:.3f} µm a pixel, from the {calibration.scale_from}"
+            lines.append(f"  {count} as {calibration.layout} at {scale}")
+    for image in result.images:
+        if image.status != "ok":
+            page = f", page {image.page + 1}" if image.page else ""
+            lines.append(f"  {image.path}{page}: {str(image.message).removeprefix(f'{image.path.name}: ')}")
+    lines += ["", f"{'':<28}{'Cells':>6}{'Result':>12}{'95% interval':>15}"]
+    for line in differential["lines"]:
+        name, text = ("  " if line["part_of"] else "") + line["name"], line["text"]
+        lines.append(f"{name:<28}{line['count']:>6}{text['result']:>12}{text['interval']:>15}".rstrip())
+    lines += ["", *(f"{name}: {text}" for name, text in differential["notes"]), "", flags.message]
+    if flags.apl:
+        lines.append("Exclude APL now")
+    if flags.left_shift:
+        lines.append("Left shift")
+    return "\n".join(lines)

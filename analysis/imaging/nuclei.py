@@ -1,0 +1,85 @@
+"""Nuclear stain by the colour k-means of EMC-SVM (Sajjad et al. 2016): unsharp mask, HSI, four clusters."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.imaging.arrays import Mask, Plane, Rgb
+from analysis.imaging.colour import density, hsi_points, purple
+
+_STAINED = 0.12  # the green density above which a pixel is not glass
+_SAMPLES = 200  # pixels drawn for each starting cluster
+_ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Stain:
+    nuclear: Mask  # the most purple cluster, if it stands out from the red cells
+    leukocytic: Mask  # every cluster that stands out: pale nuclei and blue cytoplasm too
+
+
+def unsharp(pixels: Rgb, sigma: float = 1.0, amount: float = 0.5) -> Rgb:
+    """Gaussian unsharp mask; `sigma` is in pixels."""
+    soft = cv2.GaussianBlur(pixels, (0, 0), sigma)
+    return np.asarray(cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0), np.uint8)
+
+
+def find_stain(balanced: Rgb) -> Stain:
+    """Which pixels of a white-balanced image belong to white cells. Platelets and stain deposit are among them.
+
+    The paper clusters all pixels from a random start. Nuclei can be a thousandth of a field and then get no cluster,
+    so here glass, red cells, pale purple and deep purple each give a starting centre and an equal share of the sample.
+    """
+    densities = density(balanced)
+    tint, stained = purple(densities).ravel(), densities[..., 1].ravel() > _STAINED
+    nothing = np.zeros(balanced.shape[:2], bool)
+    if not stained.any():
+        return Stain(nothing, nothing)
+    floor = _purple_floor(_spread(tint[stained], 4000))
+    beyond = stained & (tint > floor)
+    if not beyond.any():
+        return Stain(nothing, nothing)
+    deep = beyond & (tint >= (floor + _quantile(_spread(tint[beyond], 4000), 0.9)) / 2)
+    strata = [
+        _spread(np.flatnonzero(stratum), _SAMPLES)
+        for stratum in (~stained, stained & ~beyond, beyond & ~deep, deep)
+        if stratum.any()
+    ]
+    points, sample = hsi_points(unsharp(balanced)).reshape(-1, 3), np.concatenate(strata)
+    centres = k_means(points[sample], np.array([points[stratum].mean(axis=0) for stratum in strata]))
+    clusters = _nearest(points, centres)
+    members = np.bincount(clusters[sample], minlength=len(centres))
+    tints = np.bincount(clusters[sample], tint[sample], len(centres)) / members.clip(min=1)
+    leukocytic = ((tints > floor)[clusters] & beyond).reshape(nothing.shape)
+    return Stain(leukocytic & (clusters == tints.argmax()).reshape(nothing.shape), leukocytic)
+
+
+def k_means(points: Plane, centres: Plane) -> Plane:
+    """Lloyd's iterations over [n, d] points from [k, d] starting centres, so the result is repeatable."""
+    for _ in range(_ROUNDS):
+        members = (_nearest(points, centres) == np.arange(len(centres))[:, None]).astype(np.float32)
+        sizes = members.sum(axis=1, keepdims=True)
+        centres = np.where(sizes > 0, members @ points / np.maximum(sizes, 1), centres)
+    return centres
+
+
+def _nearest(points: Plane, centres: Plane) -> NDArray[np.intp]:
+    return (points @ centres.T - (centres * centres).sum(axis=1) / 2).argmax(axis=1)
+
+
+def _purple_floor(tints: Plane) -> float:
+    """The tint that red cells stay under. The cap serves images whose stained pixels are mostly white cells."""
+    red_cells = max(_quantile(tints, 0.4), 0)
+    return min(1.5 * red_cells + 0.1, 0.7)
+
+
+def _quantile(values: Plane, share: float) -> float:
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
+
+
+def _spread(values: NDArray, count: int) -> NDArray:
+    """`count` values at even steps, repeated if there are fewer."""
+    return values[np.arange(count) * len(values) // count]

@@ -1,0 +1,52 @@
+"""Why an image is unusable. Each message gives the reason and what to do."""
+
+import numpy as np
+
+from analysis.imaging.arrays import Plane, Rgb
+from analysis.results import Calibration, Survey
+
+TOO_SMALL = "The image is too small to show a cell; send it at its original size."
+TOO_DARK = "The image is too dark; turn up the lamp or lengthen the exposure."
+BLANK = "The image is blank; check that a slide is on the stage and that the exposure is not too bright."
+NO_COLOUR = "The image has no colour, so the stain cannot be read; photograph a stained smear in colour."
+NO_SMEAR = "No stained blood cells can be made out; photograph a thin part of the smear, in focus."
+OUT_OF_FOCUS = "The image is too blurred to classify cells; focus and photograph the field again."
+LOW_MAGNIFICATION = "The magnification is too low to classify cells; use a 40× to 100× objective."
+
+COARSEST = 1.1  # µm a pixel
+MOST_BLUR = 0.8  # µm
+
+
+def exposure_problem(pixels: Rgb, shorter_side: int) -> str | None:
+    """What is wrong whatever the image shows. `pixels` may be a reduced copy."""
+    if shorter_side < 32 or min(pixels.shape[:2]) < 4:
+        return TOO_SMALL
+    if pixels.max() < 30:
+        return TOO_DARK
+    if np.ptp(pixels[..., 1]) < 8:
+        return BLANK
+    return None
+
+
+def content_problem(stain: Plane, red_cells: int, red_share: float, nucleus_share: float) -> str | None:
+    """Whether the image shows stained blood.
+
+    `stain` is the mean RGB density of all that is not glass, and the shares are the parts of that area that are
+    recognisably red cells and nuclei.
+    """
+    if stain.max() < 0.04:
+        return BLANK
+    if np.ptp(stain) < 0.04 * stain.max():
+        return NO_COLOUR
+    if red_share + nucleus_share < 0.03:
+        return NO_SMEAR
+    return None
+
+
+def problem_at_scale(survey: Survey, calibration: Calibration) -> str | None:
+    """What can be judged only once the scale is known."""
+    if calibration.microns_per_pixel > COARSEST:
+        return LOW_MAGNIFICATION
+    if survey.blur * calibration.microns_per_pixel > MOST_BLUR:
+        return OUT_OF_FOCUS
+    return None

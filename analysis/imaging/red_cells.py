@@ -1,0 +1,69 @@
+"""Red-cell diameters, the one ruler that every smear carries."""
+
+import cv2
+import numpy as np
+
+from analysis.imaging.arrays import Mask, Plane
+from analysis.imaging.shapes import inscribed_discs
+
+_RAYS = np.exp(2j * np.pi * np.arange(24) / 24).astype(np.complex64)
+_STEPS = np.linspace(0.8, 1.6, 21, dtype=np.float32)  # along a ray, in inscribed radii
+_MOST_DISCS = 1500
+
+
+def cell_mask(green: Plane, white_cells: Mask) -> Mask:
+    """Where cells lie, from the green density: edges at half a red cell's density, central pallors filled."""
+    others = green[~white_cells]
+    if not others.size:
+        return white_cells
+    levels = (others[:: 1 + others.size // 20_000] * 200).clip(0, 255).astype(np.uint8)
+    split = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0] / 200
+    mask = ((green > max(split, 0.05)) | white_cells).astype(np.uint8)
+    outlines, family = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    # A pallor is convex; the glass enclosed between touching cells has hollow sides.
+    pallors = [
+        outline
+        for index, outline in enumerate(outlines)
+        if family[0, index, 3] >= 0 and cv2.contourArea(outline) >= 0.86 * cv2.contourArea(cv2.convexHull(outline))
+    ]
+    return cv2.fillPoly(mask, pallors, (1,)) > 0
+
+
+def red_cell_diameters(cells: Mask, white_cells: Mask) -> Plane:
+    """The diameter in pixels of each red cell that has most of its rim against glass.
+
+    Rays from the middle of each inscribed disc find the rim, so a cell that touches others or the edge still counts.
+    """
+    centres, radii = inscribed_discs(cells, 2.5)
+    kept = ~white_cells[centres[:, 1], centres[:, 0]]
+    step = 1 + int(kept.sum()) // _MOST_DISCS
+    middles = (centres[kept] @ np.array([1, 1j])).astype(np.complex64)[::step]
+    radii = radii[kept][::step]
+    if not len(radii):
+        return radii
+    places = (middles[:, None, None] + radii[:, None, None] * _RAYS[:, None] * _STEPS).reshape(len(radii), -1)
+    # 0 on glass; 1 where a ray cannot end, which includes the space beyond the image.
+    blocked = cv2.remap(
+        cells.view(np.uint8), places.real.copy(), places.imag.copy(), cv2.INTER_NEAREST, borderValue=(1,)
+    ).reshape(len(radii), len(_RAYS), -1)
+    ends = blocked.min(axis=2) == 0
+    reach = (_STEPS[blocked.argmin(axis=2)] - (_STEPS[1] - _STEPS[0]) / 2) * radii[:, None]
+    free = ends.mean(axis=1) >= 0.6
+    ends, reach, middles = ends[free], reach[free], middles[free]
+    radius = (reach * ends).sum(axis=1) / ends.sum(axis=1)
+    wobble = np.sqrt(((reach - radius[:, None]) ** 2 * ends).sum(axis=1) / ends.sum(axis=1))
+    inner = (middles[:, None] + 0.6 * radius[:, None] * _RAYS).round()
+    rows, columns = inner.imag.astype(int).clip(0, len(cells) - 1), inner.real.astype(int).clip(0, cells.shape[1] - 1)
+    red = (wobble < 0.16 * radius) & (white_cells[rows, columns].mean(axis=1) < 0.2)
+    middles, radius = middles[red], radius[red]
+    repeats = np.tril(np.abs(middles[:, None] - middles) < radius, -1).any(axis=1)
+    return _commonest(2 * radius[~repeats]).astype(np.float32)
+
+
+def _commonest(diameters: Plane) -> Plane:
+    """Those near the size that covers the most area, which leaves out platelets, specks and clumps."""
+    if not len(diameters):
+        return diameters
+    alike = np.abs(np.log(diameters[:, None] / diameters))
+    usual = ((alike < 0.2) @ diameters**2).argmax()
+    return diameters[alike[usual] < 0.35]

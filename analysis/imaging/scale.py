@@ -1,0 +1,106 @@
+"""The scale and the layout of each image, pooled over the images that one camera took at one magnification."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import fmean, median
+
+from analysis.results import Calibration, Layout, Survey
+
+NO_SCALE = "The scale cannot be told without whole red or white cells; add a field from a thin part of the smear."
+
+RED_CELL = 7.2  # µm
+NUCLEUS = 9.0  # µm: between a lymphocyte's and a blast's, since a blast that is shown too small passes for a lymphocyte
+SINGLE_CELL_SPAN = 42.0  # µm: the longer side of an analyser's export is under this
+
+_STEP = 1.025  # scales are powers of this, so one more image seldom changes a smear's calibration
+_SAME_SIZE = 1.06  # one analyser's exports differ by a few pixels
+_OTHER_OBJECTIVE = 1.4  # neighbouring objectives differ by 1.5 times or more; one smear's red cells by far less
+_SURE = 8  # with this many red cells an image can show that it was taken at another magnification
+_MOST_WEIGHT = 30  # red cells; beyond this an image's median gets no better
+
+
+def calibrate(surveys: Sequence[Survey], layout: Layout = Layout.AUTO) -> list[Calibration | None]:
+    """One calibration a survey, whatever their order; None for an unusable image or one that has no scale."""
+    usable = [survey for survey in surveys if survey.problem is None]
+    overall = _red_cell_diameter(usable)
+    found: dict[Survey, Calibration] = {}
+    for camera in _cameras(usable):
+        for group in _magnifications(camera):
+            if scale := _scale(group, overall):
+                microns = round(_STEP ** round(math.log(scale[0], _STEP)), 5)
+                chosen = _layout(group, microns) if layout == Layout.AUTO else Layout(layout)
+                found |= dict.fromkeys(group, Calibration(microns, chosen, scale[1]))
+    return [found.get(survey) for survey in surveys]
+
+
+def _runs(surveys: Sequence[Survey], size: Callable[[Survey], float], gap: float) -> list[list[Survey]]:
+    """Surveys in order of size, parted wherever one is over `gap` times the last."""
+    runs: list[list[Survey]] = []
+    for survey in sorted(surveys, key=size):
+        if not runs or size(survey) > gap * size(runs[-1][-1]):
+            runs.append([])
+        runs[-1].append(survey)
+    return runs
+
+
+def _cameras(surveys: Sequence[Survey]) -> list[list[Survey]]:
+    """Images of nearly one size, whichever way up."""
+    by_longer = _runs(surveys, lambda survey: max(survey.width, survey.height), _SAME_SIZE)
+    return [run for alike in by_longer for run in _runs(alike, lambda s: min(s.width, s.height), _SAME_SIZE)]
+
+
+def _magnifications(camera: list[Survey]) -> list[list[Survey]]:
+    """Part a camera's images where the red cells show that the objective or the zoom was changed."""
+    sizes: list[float] = []
+    sure = [survey for survey in camera if survey.red_cells >= _SURE]
+    rest = camera
+    while usual := _red_cell_diameter(rest):
+        sizes.append(usual)
+        sure = rest = [s for s in sure if _apart(s.red_cell_diameter or usual, usual) > _OTHER_OBJECTIVE]
+    if len(sizes) < 2:
+        return [camera]
+    groups: dict[float, list[Survey]] = {}
+    for survey in camera:
+        own = survey.red_cell_diameter or (survey.nucleus_diameter or 0) * RED_CELL / NUCLEUS or sizes[0]
+        groups.setdefault(min((_apart(own, size), size) for size in sizes)[1], []).append(survey)
+    return list(groups.values())
+
+
+def _apart(one: float, other: float) -> float:
+    return max(one / other, other / one)
+
+
+def _red_cell_diameter(surveys: Sequence[Survey]) -> float | None:
+    """The median over images, each weighted by its red cells."""
+    sizes = sorted(
+        survey.red_cell_diameter
+        for survey in surveys
+        if survey.red_cell_diameter
+        for _ in range(min(survey.red_cells, _MOST_WEIGHT))
+    )
+    return sizes[len(sizes) // 2] if sizes else None
+
+
+def _scale(group: list[Survey], overall: float | None) -> tuple[float, str] | None:
+    """µm a pixel, and what it was measured on. `overall` is the red cell's diameter over the whole smear."""
+    red, count = _red_cell_diameter(group), sum(survey.red_cells for survey in group)
+    nuclei = [survey.nucleus_diameter for survey in group if survey.nucleus_diameter]
+    nucleus = median(nuclei) if nuclei else None
+    if red and overall and count < 2 * _SURE and _apart(red, overall) < 1.25:
+        red = overall  # crops of many sizes from one camera: each has too few red cells of its own
+    # A stray disc or two may be platelets or debris, so they are believed only if they suit the white cells.
+    plenty = count >= max(3, len(group) / 2)
+    if red and (plenty or nucleus is None or (count >= len(group) / 2 and 0.8 < nucleus / red < 2.2)):
+        return RED_CELL / red, "red cells"
+    return (NUCLEUS / nucleus, "white cells") if nucleus else None
+
+
+def _layout(group: list[Survey], microns_per_pixel: float) -> Layout:
+    """By the longer side in µm. Within the scale's own error of the line, exports are told by their centred cells."""
+    span = median(max(survey.width, survey.height) for survey in group) * microns_per_pixel
+    if _apart(span, SINGLE_CELL_SPAN) < 1.2:
+        square = median(_apart(survey.width, survey.height) for survey in group) < 1.15
+        centred = fmean(survey.centred for survey in group) >= 0.6
+        if square == centred:
+            return Layout.SINGLE_CELLS if centred else Layout.FIELDS
+    return Layout.SINGLE_CELLS if span < SINGLE_CELL_SPAN else Layout.FIELDS

@@ -1,0 +1,101 @@
+"""The first look at an image, before its scale is known: is it a stained smear, and how large are its cells?"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from analysis.imaging import quality
+from analysis.imaging.arrays import Mask, Plane, Rgb
+from analysis.imaging.colour import density
+from analysis.imaging.decoding import Picture
+from analysis.imaging.focus import blur
+from analysis.imaging.light import measure_light
+from analysis.imaging.nuclei import find_stain
+from analysis.imaging.red_cells import cell_mask, red_cell_diameters
+from analysis.imaging.rendering import reduced
+from analysis.imaging.shapes import closed, opened, rings
+from analysis.results import Survey
+
+_SIDES = (150, 440, 1100, 2200)  # working sizes, tried in turn until the red cells are large enough to measure
+_MEASURABLE = 15  # a red cell's diameter in working pixels
+
+
+@dataclass(frozen=True, eq=False)
+class _Look:
+    """The measurements at one working size, in full-image pixels."""
+
+    zoom: float  # full-image pixels to a working pixel
+    green: Plane  # the working image's green density
+    red_cells: Plane  # diameters
+    red_share: float  # of the stained area outside white cells, the part that those red cells make up
+    nucleus: float | None
+    nucleus_share: float  # of all stained area, the part inside compact nuclei
+    centred: bool
+    stain: Plane  # the mean density of the stained area, by channel
+
+
+def survey(picture: Picture) -> Survey:
+    """Measure an image's red cells, nuclei and blur, or say why it is unusable."""
+    width, height = picture.width, picture.height
+    small = reduced(picture.pixels, _SIDES[0])
+    if problem := quality.exposure_problem(small, min(width, height)):
+        return Survey(width, height, problem)
+    looks = [_look(small, width, uneven=False)]
+    for side in _SIDES[1:]:
+        if looks[-1].green.shape == picture.pixels.shape[:2] or _settled(looks[-1]):
+            break
+        looks.append(_look(reduced(picture.pixels, side), width, uneven=True))
+    look = looks[-1] if _settled(looks[-1]) else max(looks, key=lambda look: look.red_share + look.nucleus_share)
+    return Survey(
+        width,
+        height,
+        problem=quality.content_problem(look.stain, len(look.red_cells), look.red_share, look.nucleus_share),
+        red_cells=len(look.red_cells),
+        red_cell_diameter=round(float(np.median(look.red_cells)), 2) if len(look.red_cells) else None,
+        nucleus_diameter=look.nucleus and round(look.nucleus, 2),
+        centred=look.centred,
+        blur=round(blur(look.green) * look.zoom, 2),
+    )
+
+
+def _settled(look: _Look) -> bool:
+    """Whether a finer look would add nothing."""
+    if len(look.red_cells) >= 2 and look.red_share > 0.1:
+        return float(np.median(look.red_cells)) / look.zoom >= _MEASURABLE
+    return look.nucleus_share > 0.1 and (look.nucleus or 0) / look.zoom >= 1.5 * _MEASURABLE
+
+
+def _look(pixels: Rgb, full_width: int, *, uneven: bool) -> _Look:
+    zoom = full_width / pixels.shape[1]
+    balanced = measure_light(pixels, uneven=uneven).balance(pixels)
+    densities, stain = density(balanced), find_stain(balanced)
+    green = np.ascontiguousarray(densities[..., 1])
+    white_cells = opened(closed(stain.leukocytic, 1), 1)
+    cells = cell_mask(green, white_cells)
+    diameters = red_cell_diameters(cells, white_cells)
+    areas, centred = _nuclei(opened(closed(stain.nuclear, 2), 2))
+    stained = max(np.count_nonzero(cells), 1)
+    return _Look(
+        zoom=zoom,
+        green=green,
+        red_cells=diameters * zoom,
+        red_share=float(np.pi / 4 * (diameters**2).sum() / stained),
+        nucleus=float(np.sqrt(4 / np.pi * np.median(areas)) * zoom) if areas else None,
+        nucleus_share=sum(areas) / stained,
+        centred=centred,
+        stain=np.array(cv2.mean(densities, cells.view(np.uint8))[:3], np.float32),
+    )
+
+
+def _nuclei(mask: Mask) -> tuple[list[float], bool]:
+    """The areas of the large, compact nuclei, and whether one lies in the middle of the image."""
+    outlines = rings(mask)
+    largest = max((cv2.contourArea(outline) for outline in outlines), default=0)
+    areas, centred = [], False
+    for outline in outlines:
+        area, (middle, radius) = cv2.contourArea(outline), cv2.minEnclosingCircle(outline)
+        if area > max(largest / 4, 20) and area > 0.3 * np.pi * radius**2:
+            areas.append(area)
+            centred |= bool(np.abs(np.array(middle) / mask.shape[::-1] - 0.5).max() < 0.12)
+    return areas, centred

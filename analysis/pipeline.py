@@ -1,0 +1,174 @@
+"""The one path from files to flags: `survey` each image, `calibrate` the smear, `examine` each image, summarise."""
+
+import hashlib
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from analysis import methods
+from analysis.flags import Summary, summarise
+from analysis.folders import image_files
+from analysis.imaging.decoding import MAX_BYTES, TOO_MANY_BYTES, Picture, Refused, decode, page_count
+from analysis.imaging.quality import problem_at_scale
+from analysis.imaging.scale import NO_SCALE, calibrate
+from analysis.imaging.survey import survey
+from analysis.methods import Method
+from analysis.results import Calibration, Cell, Findings, Layout, Survey
+
+__all__ = ["NO_SCALE", "Analysis", "ImageResult", "analyse", "calibrate", "examine", "in_parallel", "survey"]
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+THREADS = min(4, os.cpu_count() or 1)  # each holds a decoded image
+
+
+def examine(method: Method, picture: Picture, survey: Survey, calibration: Calibration | None) -> Findings:
+    """The cells of one image, or why it can give none. The same arguments always give the same result."""
+    if survey.problem or calibration is None:
+        return Findings([], survey.problem or NO_SCALE)
+    if problem := problem_at_scale(survey, calibration):
+        return Findings([], problem)
+    return method.analyse(picture, calibration)
+
+
+def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` over a few threads, in order. Items are drawn in the caller's thread, only a little ahead of the results."""
+    cv2.setNumThreads(1)  # the libraries' own pools would only compete with ours
+    with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > 2 * THREADS:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+@dataclass(frozen=True)
+class ImageResult:
+    """One page of a file, or a whole file that was refused or repeats another."""
+
+    path: Path
+    page: int = 0
+    status: Literal["ok", "unusable", "refused"] = "ok"
+    message: str | None = None
+    survey: Survey | None = None
+    calibration: Calibration | None = None
+    cells: list[Cell] = field(default_factory=list)
+    duplicate_of: Path | None = None
+
+    def picture(self) -> Picture:
+        """Decode the page again; results hold no pixels. Raises Refused."""
+        return decode(_read(self.path), self.page)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "path": str(self.path),
+            "page": self.page,
+            "status": self.status,
+            "message": self.message,
+            "width": self.survey and self.survey.width,
+            "height": self.survey and self.survey.height,
+            "microns_per_pixel": self.calibration and self.calibration.microns_per_pixel,
+            "scale_from": self.calibration and self.calibration.scale_from,
+            "layout": self.calibration and str(self.calibration.layout),
+            "duplicate_of": self.duplicate_of and str(self.duplicate_of),
+            "cells": [_cell_json(cell) for cell in self.cells],
+        }
+
+
+@dataclass(frozen=True)
+class Analysis:
+    method: str
+    model: str
+    images: list[ImageResult]
+    summary: Summary
+
+    def as_json(self) -> dict[str, Any]:
+        images = [image.as_json() for image in self.images]
+        return {"method": self.method, "model": self.model, "images": images} | self.summary.as_json()
+
+
+def analyse(paths: Iterable[str | Path], method: str = "neural", layout: Layout = Layout.AUTO) -> Analysis:
+    """Analyse files and folders as one smear. Raises FileNotFoundError for a missing path or an empty folder.
+
+    Each image is decoded twice, for its survey and for its cells, so that memory holds only a few at a time.
+    """
+    files, engine = image_files(paths), methods.load(method)
+    images: list[ImageResult] = []
+    firsts: dict[bytes, Path] = {}
+    for digest, pages in in_parallel(_survey_file, files):
+        path = pages[0].path
+        if digest in firsts:
+            message = f"The same file as {firsts[digest]}; its cells are counted once."
+            pages = [replace(page, status="unusable", message=message, duplicate_of=firsts[digest]) for page in pages]
+        elif digest:
+            firsts[digest] = path
+        images += pages
+    surveys = [image.survey for image in images if image.survey and not image.duplicate_of]
+    calibrations = dict(zip(surveys, calibrate(surveys, Layout(layout)), strict=True))
+    images = list(in_parallel(partial(_examine_page, engine, calibrations), images))
+    refused = len({image.path for image in images if image.status == "refused"})
+    unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
+    summary = summarise([cell for image in images for cell in image.cells], unfinished=unfinished)
+    return Analysis(engine.name, engine.model, images, summary)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise Refused(TOO_MANY_BYTES)
+        return path.read_bytes()
+    except OSError as error:
+        raise Refused(f"The file cannot be opened ({error.strerror}); check it and try again.") from error
+
+
+def _survey_file(path: Path) -> tuple[bytes | None, list[ImageResult]]:
+    """The file's SHA-256 and its surveyed pages, or None and its refusal."""
+    try:
+        data = _read(path)
+        pages = [ImageResult(path, page, survey=survey(decode(data, page))) for page in range(page_count(data))]
+    except Refused as refusal:
+        return None, [_refused(ImageResult(path), refusal)]
+    return hashlib.sha256(data).digest(), pages
+
+
+def _refused(image: ImageResult, refusal: Refused) -> ImageResult:
+    return replace(image, status="refused", message=f"{image.path.name}: {refusal}")
+
+
+def _examine_page(method: Method, calibrations: dict[Survey, Calibration | None], image: ImageResult) -> ImageResult:
+    if image.survey is None or image.duplicate_of:
+        return image
+    calibration = calibrations[image.survey]
+    try:
+        findings = examine(method, image.picture(), image.survey, calibration)
+    except Refused as refusal:  # the file changed since its survey
+        return _refused(image, refusal)
+    if findings.problem:
+        return replace(image, status="unusable", message=findings.problem, calibration=calibration)
+    by_white_cells = calibration and calibration.scale_from == "white cells"
+    message = (
+        "Too few red cells to measure, so the scale is a rough one, from the white cells." if by_white_cells else None
+    )
+    return replace(image, message=message, calibration=calibration, cells=findings.cells)
+
+
+def _cell_json(cell: Cell) -> dict[str, Any]:
+    return {
+        "box": list(cell.box),
+        "outline": cell.outline.tolist(),
+        "nucleus": [ring.tolist() for ring in cell.nucleus],
+        "label": str(cell.label),
+        "confidence": round(cell.confidence, 4),
+        "counted": cell.counted,
+        "possible_blast": cell.possible_blast,
+    }
