@@ -113,7 +113,7 @@ APPEARANCES = {
         Body(diameter=(12.8, 14.8), colour=(218, 174, 196)),
         Nucleus(length=(0.68, 0.8), width=(0.34, 0.39), bend=(2.4, 3.2), lobes=(2,)),
         Chromatin(dark=(70, 32, 134), pale=(156, 108, 186), clump=0.55, openness=0.33),
-        (Granules((194, 96, 122), size=0.58, per_square_micron=(3, 4)),),
+        (Granules((188, 82, 106), size=0.66, per_square_micron=(3, 4)),),
     ),
     Label.BASOPHIL: Appearance(
         Body(diameter=(11, 13), colour=(204, 160, 210)),
@@ -122,9 +122,9 @@ APPEARANCES = {
         (Granules((54, 18, 110), size=0.65, per_square_micron=(1, 1.6), over_nucleus=0.9),),
     ),
     Label.NRBC: Appearance(
-        Body(diameter=(9, 11), colour=(186, 164, 200), ruffle=0.035, rim=0),
-        Nucleus(length=(0, 0.03), width=(0.52, 0.62), offset=0.6, crumple=0.06),
-        Chromatin(dark=(48, 20, 116), pale=(136, 86, 168), clump=0.6, openness=0.17),
+        Body(diameter=(9.8, 11.4), colour=(180, 158, 196), ruffle=0.035, rim=0.2),
+        Nucleus(length=(0, 0.03), width=(0.57, 0.64), offset=0.6, crumple=0.06),
+        Chromatin(dark=(48, 20, 116), pale=(168, 118, 184), clump=0.6, openness=0.24),
     ),
 }
 

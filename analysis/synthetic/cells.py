@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from analysis.synthetic.appearance import Appearance, Body, Chromatin, Colour, Nucleus
 from analysis.synthetic.textures import Canvas, Pixels, Plane, ramp
 
+RED_CELL_DIAMETER = 7.2  # µm
 _HAEMOGLOBIN = (212, 167, 186)
 _RIBOSOMES = (104, 96, 190)
 _NUCLEOLUS = (152, 128, 200)
@@ -21,12 +22,12 @@ class Sprite:
 
 
 def paint_red_cell(microns_per_pixel: float, rng: np.random.Generator) -> Sprite:
-    diameter = rng.normal(7.2, 0.35)
+    diameter = rng.normal(RED_CELL_DIAMETER, 0.35)
     canvas = Canvas(round(1.25 * diameter / microns_per_pixel), microns_per_pixel, rng)
     body = canvas.blob(diameter, ruffle=rng.uniform(0.004, 0.026))
     dimple = canvas.blur(canvas.blob(diameter * rng.uniform(0.34, 0.48), ruffle=0.07), 0.42)
     dimple = np.roll(dimple, rng.normal(0, 0.2 / microns_per_pixel, 2).astype(int), axis=(0, 1))
-    thickness = body * (0.5 + 0.5 * canvas.blur(body, 0.4)) * (1 - rng.uniform(0.45, 0.82) * dimple)
+    thickness = body * (0.7 + 0.3 * canvas.blur(body, 0.4)) * (1 - rng.uniform(0.45, 0.82) * dimple)
     thickness *= rng.normal(1, 0.07) + 0.04 * canvas.noise(2.5) + 0.02 * canvas.noise(0.5)
     return _sprite(_density(_HAEMOGLOBIN, rng) * thickness, diameter)
 
@@ -45,7 +46,7 @@ def paint_cell(look: Appearance, microns_per_pixel: float, rng: np.random.Genera
     density = _mix(density, _chromatin(canvas, look.chromatin, inner_depth), nucleus)
     for granules in look.granules:
         specks = canvas.specks(granules.size, rng.uniform(*granules.per_square_micron))
-        specks *= ramp(canvas.noise(3), -3, 0.5) * (1 - (1 - granules.over_nucleus) * nucleus)
+        specks *= ramp(canvas.noise(3), -4, 0.3) * (1 - (1 - granules.over_nucleus) * nucleus)
         density = _mix(density, np.maximum(density, _density(granules.colour, rng)), specks)
     if count := round(rng.uniform(*look.body.vacuoles)):
         vacuoles = _spots(canvas, (depth > 0.8) & (inner_depth == 0), rng.uniform(0.4, 1.2, count))
@@ -89,10 +90,11 @@ def _chromatin(canvas: Canvas, chromatin: Chromatin, depth: Plane) -> Plane:
     pale = ramp(grain + 4 * (chromatin.openness - 0.5), -1.5, 1.5)
     pale *= 0.2 + 0.8 * ramp(depth, 0.15, 0.5)  # heterochromatin lines the nuclear membrane
     density = _mix(_density(chromatin.dark, rng), _density(chromatin.pale, rng), pale)
-    density *= 1 + 0.035 * canvas.noise(3.5) + 0.1 * np.exp(-((canvas.noise(6) / 0.15) ** 2)) * chromatin.folds
+    creases = np.exp(-((canvas.noise(6) / 0.15) ** 2))
+    density *= 1 + 0.035 * canvas.noise(3.5) + 0.1 * chromatin.folds * creases
     if count := round(rng.uniform(*chromatin.nucleoli)):
         spots = canvas.blur(_spots(canvas, depth > 2, rng.uniform(1.7, 2.9, count)), 0.3) * (1 + 0.15 * grain)
-        density *= 1 + 0.6 * spots * (1 - spots)
+        density *= 1 + 0.6 * spots * (1 - spots)  # condensed chromatin rings a nucleolus
         density = _mix(density, _density(_NUCLEOLUS, rng), 0.7 * ramp(spots, 0.45, 1))
     return density
 

@@ -12,8 +12,8 @@ from PIL import Image
 from analysis.labels import Label
 from analysis.results import Layout
 from analysis.synthetic.appearance import APPEARANCES, PLATELET
-from analysis.synthetic.cells import paint_cell, paint_red_cell
-from analysis.synthetic.textures import Pixels
+from analysis.synthetic.cells import RED_CELL_DIAMETER, paint_cell, paint_red_cell
+from analysis.synthetic.textures import Pixels, Points
 
 Placed = tuple[Label, tuple[float, float]]  # a label and its cell's centre, as [x, y] pixels
 
@@ -60,7 +60,7 @@ def draw_unusable(seed: int = 0) -> Iterator[Drawing]:
     """Three fields in which no cell can be read: badly out of focus, blank glass, and colourless."""
     film = _Film(1280, 960, 0.125, np.random.default_rng(seed))
     labels = [Label.SEGMENTED_NEUTROPHIL, Label.LYMPHOCYTE] * 3
-    yield film.photograph(film.scatter(labels), softness=2.5)
+    yield film.photograph(film.scatter(labels), softness=1.5)
     yield Drawing(film.expose(np.full((film.height, film.width, 3), 255, np.uint8)), [], film.microns_per_pixel)
     field = film.photograph(film.scatter(labels))
     yield replace(field, pixels=np.array(Image.fromarray(field.pixels).convert("L").convert("RGB")))
@@ -76,6 +76,7 @@ class _Film:
         y, x = np.ogrid[-height / 2 : height / 2, -width / 2 : width / 2]
         vignette = 1 - 0.03 * (x**2 + y**2) * (microns_per_pixel / 100) ** 2
         self.glass = (vignette[..., None] * (_GLASS + rng.uniform(-1, 1, 3))).astype(np.uint8)
+        # Each image takes its sensor noise from a window of this, since fresh noise would cost more than its cells.
         self.grain = rng.normal(0, 1.3, (height + 64, width + 64, 3)).round().astype(np.int8)
 
     def scatter(self, labels: Sequence[Label]) -> list[Placed]:
@@ -93,12 +94,12 @@ class _Film:
         for label, centre in cells:
             sprite = paint_cell(APPEARANCES[label], self.microns_per_pixel, self.rng)
             _lay(light, sprite.light, complex(*centre))
-            free = free[abs(free - complex(*centre)) * self.microns_per_pixel > 0.52 * sprite.diameter + 3.7]
+            free = self._clear_of(free, complex(*centre), sprite.diameter, spacing=1.04)
         while len(free):
             stock = self.platelets if self.rng.random() < _PLATELET_SHARE else self.red_cells
             sprite = stock[self.rng.integers(len(stock))]
             _lay(light, np.rot90(sprite.light, int(self.rng.integers(4))), free[0])
-            free = free[abs(free - free[0]) * self.microns_per_pixel > sprite.diameter / 2 + 3.3]
+            free = self._clear_of(free, free[0], sprite.diameter, spacing=0.96)  # red cells may overlap a little
         return Drawing(self.expose(light, softness), cells, self.microns_per_pixel)
 
     def expose(self, light: Pixels, softness: float = 0.075) -> Pixels:
@@ -106,6 +107,10 @@ class _Film:
         top, left = self.rng.integers(64, size=2)
         grain = self.grain[top : top + self.height, left : left + self.width]
         return np.asarray(cv2.add(cv2.multiply(soft, self.glass, scale=1 / 255), grain, dtype=cv2.CV_8U), np.uint8)
+
+    def _clear_of(self, points: Points, centre: complex, diameter: float, spacing: float) -> Points:
+        """The points at which a red cell would leave room for this cell. A spacing of 1 lets them just touch."""
+        return points[abs(points - centre) * self.microns_per_pixel > spacing * (diameter + RED_CELL_DIAMETER) / 2]
 
 
 def _lay(light: Pixels, sprite: Pixels, centre: complex) -> None:

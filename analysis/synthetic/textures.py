@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Plane = NDArray[np.float32]
 Pixels = NDArray[np.uint8]
+Points = NDArray[np.complex128]  # x + iy
 
 _SUBPIXEL_BITS = 4
 
@@ -38,8 +39,8 @@ class Canvas:
         cv2.fillPoly(mask, [self._fixed(diameter / 2 * radii * np.exp(1j * angles))], 255, cv2.LINE_AA, _SUBPIXEL_BITS)
         return np.divide(mask, 255, dtype=np.float32)
 
-    def discs(self, centres: NDArray[np.complex128], diameters: NDArray[np.float64]) -> Plane:
-        """The mask of discs at x + iy."""
+    def discs(self, centres: Points, diameters: NDArray[np.float64]) -> Plane:
+        """The mask of these discs together."""
         mask = np.zeros((self.side, self.side), np.uint8)
         radii = (diameters / 2 / self.microns_per_pixel * 2**_SUBPIXEL_BITS).astype(int)
         for centre, radius in zip(self._fixed(centres).tolist(), radii.tolist(), strict=True):
@@ -73,7 +74,7 @@ class Canvas:
         distance = cv2.distanceTransform((mask > 0.5).astype(np.uint8), cv2.DIST_L2, 5)
         return np.asarray(distance * self.microns_per_pixel, np.float32)
 
-    def _fixed(self, points: NDArray[np.complex128]) -> NDArray[np.int32]:
+    def _fixed(self, points: Points) -> NDArray[np.int32]:
         pixels = np.stack([points.real, points.imag], axis=1) / self.microns_per_pixel + self.side / 2
         return (pixels * 2**_SUBPIXEL_BITS).astype(np.int32)
 
