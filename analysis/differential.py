@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
-
-from scipy.special import betaincinv
 
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LEUKOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
 from analysis.results import Reading
@@ -52,6 +51,8 @@ LINES = (
 
 def interval(count: int, total: int) -> tuple[float, float]:
     """The exact (Clopper-Pearson) 95% interval of count/total, in percent."""
+    from scipy.special import betaincinv  # slow to import, and most commands count nothing
+
     low = betaincinv(count, total - count + 1, 0.025) if count else 0.0
     high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return 100 * float(low), 100 * float(high)
@@ -74,9 +75,9 @@ class Differential:
         return cls(Counter(cell.label for cell in cells if cell.counted), wbc, wbc_corrected)
 
     def count(self, labels: Collection[Label]) -> int:
-        return sum(self.counts[label] for label in labels)
+        return sum(self.counts.get(label, 0) for label in labels)
 
-    @property
+    @cached_property
     def leukocytes(self) -> int:
         return self.count(LEUKOCYTES)
 
@@ -89,7 +90,10 @@ class Differential:
         """Cells per 100 leukocytes, unrounded; 0 when there are no leukocytes."""
         return 100 * self.count(labels) / self.leukocytes if self.leukocytes else 0.0
 
-    @property
+    def reported_percent(self, labels: Collection[Label]) -> float | None:
+        return None if self.short else self.percent(labels)
+
+    @cached_property
     def corrected_wbc(self) -> float | None:
         if self.wbc is None or self.wbc_corrected:
             return self.wbc
@@ -109,8 +113,8 @@ class Differential:
             "percent": {str(label): self.percent({label}) for label in seen if label in LEUKOCYTES},
             "short": self.short,
             "lines": [self._line(line) for line in LINES if line.always or self.count(line.labels)],
-            "nrbc_per_100": None if self.short else self.percent({Label.NRBC}),
-            "smudges_per_100": None if self.short else self.percent({Label.SMUDGE}),
+            "nrbc_per_100": self.reported_percent({Label.NRBC}),
+            "smudges_per_100": self.reported_percent({Label.SMUDGE}),
             "wbc": self.wbc,
             "corrected_wbc": self.corrected_wbc,
             "anc": self.absolute(NEUTROPHILS),
@@ -119,7 +123,7 @@ class Differential:
 
     def _line(self, line: Line) -> dict[str, Any]:
         count, absolute = self.count(line.labels), self.absolute(line.labels)
-        percent = None if self.short else self.percent(line.labels)
+        percent = self.reported_percent(line.labels)
         bounds = None if self.short else interval(count, self.leukocytes)
         return {
             "key": line.key,

@@ -67,7 +67,7 @@ class Summary:
 
 def summarise(
     cells: Sequence[Reading],
-    rules: Rules = Rules(),  # noqa: B008 (frozen)
+    rules: Rules = Rules(),
     *,
     wbc: float | None = None,
     wbc_corrected: bool = False,
@@ -91,18 +91,22 @@ def summarise(
     return Summary(differential, flags, rules.target_with_blasts if differential.count(BLASTS) else rules.target)
 
 
+def referral_message(aml: Aml, *, child: bool = False, urgent: bool = False) -> str:
+    """The sentence for either of the two values that send a smear to a pathologist."""
+    if aml is Aml.SUSPECTED:
+        suspicion = "Acute leukaemia" if child else "AML"
+        return f"{suspicion} suspected: blasts in the acute leukaemia range; lineage needs flow cytometry"
+    return f"Blasts seen: {'urgent ' if urgent else ''}pathologist review"
+
+
 def _aml(
     cells: Sequence[Reading], counted: Differential, rules: Rules, undecided: int, unfinished: str | None, child: bool
 ) -> tuple[Aml, str]:
     if counted.count(BLASTS) >= rules.aml_fewest_blasts and counted.percent(BLASTS) >= rules.aml_percent:
-        suspicion = "Acute leukaemia" if child else "AML"
-        return (
-            Aml.SUSPECTED,
-            f"{suspicion} suspected: blasts in the acute leukaemia range; lineage needs flow cytometry",
-        )
+        return Aml.SUSPECTED, referral_message(Aml.SUSPECTED, child=child)
     if any(cell.label in BLASTS for cell in cells):
         urgent = counted.percent(BLASTS) >= rules.urgent_blast_percent
-        return Aml.BLASTS_SEEN, f"Blasts seen: {'urgent ' if urgent else ''}pathologist review"
+        return Aml.BLASTS_SEEN, referral_message(Aml.BLASTS_SEEN, urgent=urgent)
     if undecided:
         cells_need = "1 cell needs" if undecided == 1 else f"{undecided} cells need"
         return Aml.POSSIBLE_BLASTS, f"Possible blasts: {cells_need} your decision"

@@ -1,0 +1,43 @@
+// The smear's audit trail.
+import { request } from "./api.js";
+import { state } from "./store.js";
+import { html, second, useEffect, useState } from "./ui.js";
+
+/** One person's run of uploaded files is one row, which lists them. */
+function folded(events) {
+  const rows = [];
+  for (const event of events) {
+    const last = rows.at(-1);
+    if (event.action !== "image.stored") rows.push(event);
+    else if (last?.files && last.actor === event.actor) last.files.push(event);
+    else rows.push({ ...event, files: [event] });
+  }
+  return rows;
+}
+
+function Row({ event }) {
+  const many = event.files?.length > 1;
+  return html`<tr>
+    <td class="nowrap">${second(event.at)}</td>
+    <td class="nowrap">${event.actor}</td>
+    <td>
+      ${many
+        ? html`<details><summary>Uploaded ${event.files.length} files</summary><div class="changes">${event.files.map((file) => html`<div>${file.summary}</div>`)}</div></details>`
+        : event.summary}
+      ${event.reason && html`<div class="muted typed">${event.reason}</div>`}
+    </td>
+    <td><div class="changes">${!many && event.changes.map(({ name, before, after }) => html`<div>
+      <span class="muted">${name}:</span> ${before && `${before} → `}${after || "none"}
+    </div>`)}</div></td>
+  </tr>`;
+}
+
+export function History() {
+  const [events, setEvents] = useState();
+  useEffect(() => void request("GET", "history/").then(setEvents, setEvents), [state.smear.revision]);
+  if (!Array.isArray(events)) return html`<div class="card empty"><p>${events ? `${events.message} Open this tab again to retry.` : "Loading the history…"}</p></div>`;
+  return html`<div class="card flush"><table class="events">
+    <thead><tr><th>When</th><th>Who</th><th>What</th><th>Before and after</th></tr></thead>
+    <tbody>${folded(events).map((event) => html`<${Row} key=${event.id} event=${event} />`)}</tbody>
+  </table></div>`;
+}

@@ -1,0 +1,92 @@
+// Adding images, and how far their upload and analysis have come.
+import { attempt, isOpen, state, update } from "./store.js";
+import { html, sentence, some, useRef } from "./ui.js";
+import { addFiles, isSending, sendFailedAgain } from "./uploads.js";
+
+const STATES = { waiting: "Waiting", sending: "Sending", stored: "Stored", duplicate: "Duplicate", refused: "Refused", failed: "Not sent" };
+
+export function Chooser({ folder, children, ...attributes }) {
+  const input = useRef();
+  const chosen = () => {
+    addFiles([...input.current.files].map((file) => [file.webkitRelativePath || file.name, file]));
+    input.current.value = "";
+  };
+  return html`<button type="button" ...${attributes} onClick=${() => input.current.click()}>${children}</button>
+    <input ref=${input} type="file" hidden multiple webkitdirectory=${folder} onChange=${chosen} />`;
+}
+
+export function DropZone() {
+  return html`<section class="card drop">
+    <h2>Drop this smear's folder of images here</h2>
+    <p class="muted">Camera fields or an analyser's single-cell exports: JPEG, PNG, TIFF, BMP, WebP or HEIC.</p>
+    <div class="row"><${Chooser} folder class="primary">Choose a folder<//><${Chooser}>Choose files<//></div>
+  </section>`;
+}
+
+export function Progress() {
+  const sending = state.files.some(isSending);
+  return html`${isOpen() && html`<${Files} sending=${sending} /><${Analysis} sending=${sending} />`}<${Unsettled} sending=${sending} />`;
+}
+
+function Files({ sending }) {
+  const { files } = state;
+  if (!files.length) return null;
+  const done = files.filter((entry) => !isSending(entry)).length;
+  const stored = files.filter((entry) => entry.state === "stored").length;
+  const first = Math.max(0, Math.min(done - 4, files.length - 8));
+  const list = (sending ? files.slice(first, first + 8) : files).map(
+    (entry) => html`<li key=${`${entry.upload} ${entry.position}`}>
+      <span>${entry.file.name}</span><progress value=${entry.sent} aria-label=${entry.file.name} /><span class="muted">${STATES[entry.state]}</span>
+    </li>`,
+  );
+  if (!sending) {
+    return html`<details><summary class="muted">${stored} of ${some(files.length, "file")} stored</summary><ul class="files">${list}</ul></details>`;
+  }
+  return html`<section class="card stack" aria-label="Upload">
+    <h2>Uploading: ${done} of ${some(files.length, "file")}</h2>
+    <progress max=${files.length} value=${done} aria-label="Upload" />
+    <ul class="files">${list}</ul>
+  </section>`;
+}
+
+function Analysis({ sending }) {
+  const { smear, stalled } = state;
+  if (smear.status === "failed") {
+    return html`<div class="notice caution row" role="alert">
+      <span class="grow"><b>${sentence(smear.unfinished)}.</b> Try again. If an image keeps failing, exclude it under Images.</span>
+      <button onClick=${() => attempt("POST", "retry/")}>Retry</button>
+    </div>`;
+  }
+  const images = state.images.filter((image) => image.status !== "excluded");
+  const surveyed = images.filter((image) => image.surveyed).length;
+  const analysed = images.filter((image) => image.status !== "waiting").length;
+  const waitingForFiles = analysed === images.length && state.uploads.length && !sending;
+  if (smear.status !== "analysing" || waitingForFiles) return null;
+  const again = analysed === images.length;
+  return html`<section class="card stack" aria-label="Analysis" role="status">
+    <h2>${again ? "Analysing" : `Analysing: ${surveyed} of ${some(images.length, "image")} measured, ${analysed} classified`}</h2>
+    <progress max=${2 * images.length} value=${again ? images.length : surveyed + analysed} aria-label="Analysis" />
+    ${stalled && html`<p class="notice caution">No worker is running. The images are safe and will be analysed once one is: tell whoever runs the portal.</p>`}
+  </section>`;
+}
+
+/** Files that were refused, sent twice or never came. */
+function Unsettled({ sending }) {
+  const unsent = state.files.filter((entry) => entry.state === "failed");
+  const missing = state.uploads.reduce((sum, upload) => sum + Math.max(upload.expected - upload.arrived, 0), 0);
+  const blocking = isOpen() && state.uploads.length > 0 && !sending;
+  const messages = [...unsent, ...state.notices].map((item) => html`<li>${item.message}</li>`);
+  if (!blocking) {
+    return messages.length > 0 && html`<details class="notice"><summary>${some(messages.length, "file")} not added</summary><ul>${messages}</ul></details>`;
+  }
+  const goOn = () => attempt("POST", "uploads/acknowledge/").then(() => update({ files: state.files.filter((entry) => entry.state !== "failed") }));
+  return html`<div class="notice caution stack" role="alert">
+    <p><b>${missing ? `${some(missing, "file")} of this smear's upload ${missing === 1 ? "has" : "have"} not arrived.` : "Not every file could be stored."}</b>
+      ${" "}Add what is missing, or go on without it. Until then the smear cannot be signed.</p>
+    ${messages.length > 0 && html`<ul>${messages}</ul>`}
+    <div class="row">
+      ${unsent.length > 0 && html`<button onClick=${sendFailedAgain}>Send again</button>`}
+      <button onClick=${goOn}>Go on without them</button>
+    </div>
+  </div>`;
+}

@@ -1,0 +1,15 @@
+"""The product's settings, on a throwaway data folder and with quick password hashing."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in ("DATABASE_URL", "REDIS_URL", "WBC_DEMO", "WBC_URL"):
+    os.environ.pop(name, None)
+os.environ["WBC_DATA_DIR"] = tempfile.mkdtemp(prefix="wbcportal-tests-")
+atexit.register(shutil.rmtree, os.environ["WBC_DATA_DIR"], ignore_errors=True)
+
+from wbcportal.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

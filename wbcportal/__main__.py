@@ -1,0 +1,3 @@
+from wbcportal.cli import main
+
+main()

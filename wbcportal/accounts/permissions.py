@@ -1,0 +1,43 @@
+"""The one table of who may do what."""
+
+from enum import StrEnum
+
+from django.core.exceptions import PermissionDenied
+
+from wbcportal.accounts.models import Role, User
+
+
+class Act(StrEnum):
+    VIEW = "see patients and smears"
+    REGISTER = "register patients and smears"
+    UPLOAD = "upload images"
+    REVIEW = "review smears"
+    SIGN = "sign smears"
+    DECIDE = "sign, void or remove images from a referred smear"
+    COHORTS = "see and export cohorts"
+    AUDIT = "read the whole audit trail"
+    SETTINGS = "change the site's settings"
+
+
+BENCH = {Role.STAFF, Role.PATHOLOGIST}
+ROLES = {
+    Act.VIEW: BENCH,
+    Act.REGISTER: BENCH,
+    Act.UPLOAD: BENCH,
+    Act.REVIEW: BENCH,
+    Act.SIGN: BENCH,
+    Act.DECIDE: {Role.PATHOLOGIST},
+    Act.COHORTS: {Role.ADMIN},
+    Act.AUDIT: {Role.ADMIN},
+    Act.SETTINGS: {Role.ADMIN},
+}
+
+
+def may(user: object, act: Act) -> bool:
+    return isinstance(user, User) and user.is_active and not ROLES[act].isdisjoint(user.roles)
+
+
+def require(user: object, act: Act) -> None:
+    if not may(user, act):
+        who = " and ".join(role if role is Role.STAFF else f"{role}s" for role in Role if role in ROLES[act])
+        raise PermissionDenied(f"Only {who} may {act}.")

@@ -1,0 +1,37 @@
+"""How an API view gets its user, its smear and its input."""
+
+from typing import Any, cast
+
+from django.shortcuts import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.serializers import Serializer
+from rest_framework.views import APIView
+
+from wbcportal.accounts.models import User
+from wbcportal.accounts.permissions import Act
+from wbcportal.smears.models import Smear
+
+
+class Endpoint(APIView):
+    """`act` lets a person in at all. The action that a view calls checks their role again, for its own part."""
+
+    act = Act.VIEW
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def smear(self) -> Smear:
+        return get_object_or_404(Smear.objects.select_related("patient"), pk=self.kwargs["smear_id"])
+
+    def parsed(self, shape: type[Serializer], data: Any = None) -> dict[str, Any]:
+        serializer = shape(data=self.request.data if data is None else data)
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
+
+
+class FileEndpoint(Endpoint):
+    """Answers with a file, whatever the client says it accepts. Errors are JSON."""
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)

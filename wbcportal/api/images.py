@@ -1,0 +1,77 @@
+"""Files in, pictures out."""
+
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.imaging.decoding import decode
+from analysis.imaging.rendering import to_jpeg
+from wbcportal.api import inputs
+from wbcportal.api.access import Endpoint, FileEndpoint
+from wbcportal.api.outputs import ImageOut, ReceiptOut, SmearOut, UploadOut, images_of
+from wbcportal.smears import uploads
+from wbcportal.smears.models import Outcome
+
+JPEG = {(200, "image/jpeg"): bytes}
+# Only the signed-in browser keeps a picture, and only for that session's cookie.
+KEEP = {"Cache-Control": "private, max-age=3600", "Vary": "Cookie, Authorization"}
+THUMBNAIL, FULL = 720, 4096
+
+
+class Uploads(Endpoint):
+    @extend_schema(request=inputs.NewUpload, responses={201: UploadOut})
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Declare a number of files. The smear cannot be signed until each is stored or acknowledged."""
+        upload = uploads.declare(self.smear(), self.parsed(inputs.NewUpload)["expected_images"], by=self.user)
+        return Response(UploadOut(upload).data, status=201)
+
+
+class Acknowledgement(Endpoint):
+    @extend_schema(request=None, responses=SmearOut)
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Go on without the declared files that were refused or never came."""
+        return Response(SmearOut(uploads.acknowledge(self.smear(), by=self.user)).data)
+
+
+class Images(Endpoint):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(responses=ImageOut(many=True))
+    def get(self, request: Request, smear_id: int) -> Response:
+        return Response(images_of(self.smear()))
+
+    @extend_schema(request=inputs.NewImage, responses={201: ReceiptOut, 200: ReceiptOut, 400: ReceiptOut})
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Upload one file: 201 if stored, 200 if the smear already has it, 400 if refused."""
+        smear, values = self.smear(), self.parsed(inputs.NewImage)
+        if len(request.FILES.getlist("file")) > 1:
+            raise ValidationError({"file": "Send one file a request. None of these was stored."})
+        file = values.pop("file")
+        receipt = uploads.receive(smear, file.name, file, **values, by=self.user)
+        if receipt.outcome == Outcome.REFUSED:
+            return Response(ReceiptOut(receipt).data | {"detail": receipt.message}, status=400)
+        return Response(ReceiptOut(receipt).data, status=201 if receipt.outcome == Outcome.STORED else 200)
+
+
+class ImagePicture(FileEndpoint):
+    @extend_schema(parameters=[OpenApiParameter("size", enum=["full", "thumbnail"])], responses=JPEG)
+    def get(self, request: Request, smear_id: int, image_id: int) -> HttpResponse:
+        """An image as the analysis saw it: upright, in sRGB, and without its metadata."""
+        image = get_object_or_404(self.smear().images, pk=image_id)
+        longest = THUMBNAIL if request.query_params.get("size") == "thumbnail" else FULL
+        pixels = decode(image.original.read(), image.page).pixels
+        return HttpResponse(to_jpeg(pixels, longest=longest), content_type="image/jpeg", headers=KEEP)
+
+
+class SheetPicture(FileEndpoint):
+    @extend_schema(responses=JPEG)
+    def get(self, request: Request, smear_id: int, sheet_id: UUID) -> FileResponse:
+        """The pictures of many cells, in rows. A cell's `tile` says where it is."""
+        sheet = get_object_or_404(self.smear().sheets, pk=sheet_id)
+        return FileResponse(sheet.file.open(), content_type="image/jpeg", headers=KEEP)

@@ -1,0 +1,107 @@
+"""What the API takes. Only types are checked here; the actions hold the rules."""
+
+from typing import Any
+
+from rest_framework import serializers as s
+
+from analysis.labels import Label
+from analysis.results import Layout
+from wbcportal.smears.models import Patient, Priority, Status, Verdict
+from wbcportal.smears.uploads import MAX_IMAGES
+
+LONGEST_TEXT = 4000
+
+
+def _id(**options: Any) -> s.IntegerField:
+    return s.IntegerField(min_value=0, max_value=2**63 - 1, **options)
+
+
+def _expected(**options: Any) -> s.IntegerField:
+    return s.IntegerField(min_value=1, max_value=MAX_IMAGES, **options)
+
+
+class Strict(s.Serializer):
+    """Refuses a field that it does not know: a misspelt `priority` must not make a STAT smear routine."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        if unknown := set(data) - set(self.fields):
+            raise s.ValidationError({name: ["There is no such field."] for name in sorted(unknown)})
+        return values
+
+
+class NewPatient(Strict, s.ModelSerializer):
+    class Meta:
+        model = Patient
+        fields = ["mrn", "family_name", "given_name", "birth_date", "sex"]
+
+
+class RecordNumber(Strict):
+    mrn = s.CharField(max_length=64)
+
+
+class Order(Strict):
+    wbc = s.FloatField(required=False, allow_null=True, help_text="In the site's unit, by default ×10⁹/L.")
+    wbc_confirmed = s.BooleanField(required=False, help_text="Needed for a WBC over 100 or under 0.1 ×10⁹/L.")
+    wbc_corrected = s.BooleanField(required=False, allow_null=True, help_text="Whether nRBC are already taken out.")
+    priority = s.ChoiceField(Priority.choices, required=False)
+    layout = s.ChoiceField([str(layout) for layout in Layout], required=False)
+    requester = s.CharField(max_length=200, required=False, allow_blank=True)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """Null, or a box missing from a form, means "not said" and not "no"."""
+        return {name: value for name, value in attrs.items() if value is not None or name != "wbc_corrected"}
+
+
+class NewSmear(Order):
+    patient = s.PrimaryKeyRelatedField(queryset=Patient.objects.all(), pk_field=_id())
+    accession = s.CharField(max_length=64)
+    collected_at = s.DateTimeField(help_text="ISO 8601. Without an offset it is the laboratory's time.")
+    expected_images = _expected(required=False, allow_null=True)
+
+
+class SmearFilter(s.Serializer):
+    status = s.ChoiceField(Status.choices, required=False)
+    patient = _id(required=False)
+
+
+class NewUpload(Strict):
+    expected_images = _expected()
+
+
+class NewImage(Strict):
+    file = s.FileField(allow_empty_file=True)
+    upload = _id(required=False, help_text="By default, the oldest upload that is short of files.")
+    position = _id(required=False, help_text="The file's place in its upload. Keep it the same in a retry.")
+
+
+class CellSeen(Strict):
+    id = _id()
+    version = _id()
+
+
+class Relabelling(Strict):
+    edit = s.UUIDField(help_text="Chosen by the client. Sending the same edit again changes nothing.")
+    cells = s.ListField(child=CellSeen(), allow_empty=False, max_length=20_000)
+    label = s.ChoiceField([str(label) for label in Label], allow_null=True)  # type: ignore[assignment]
+
+
+class Reason(Strict):
+    reason = s.CharField(max_length=LONGEST_TEXT)
+
+
+class Referral(Reason):
+    apl = s.BooleanField(default=False)
+
+
+class Signature(Strict):
+    revision = _id()
+    password = s.CharField(trim_whitespace=False, max_length=1000, write_only=True)
+    flag_decision = s.ChoiceField(Verdict.choices, required=False, allow_null=True, allow_blank=True)
+    apl_decision = s.ChoiceField(Verdict.choices, required=False, allow_null=True, allow_blank=True)
+    comment = s.CharField(max_length=LONGEST_TEXT, required=False, allow_blank=True)
+
+
+class Period(Strict):
+    since = s.DateField(required=False, help_text="The first day of collection.")
+    until = s.DateField(required=False, help_text="The last day of collection.")

@@ -1,0 +1,131 @@
+"""What the API gives."""
+
+from functools import cached_property
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_serializer
+from rest_framework import serializers as s
+
+from wbcportal.audit.models import Event
+from wbcportal.lab.models import Site
+from wbcportal.smears import packing
+from wbcportal.smears.models import Cell, Image, Patient, Receipt, Report, Smear, Upload
+from wbcportal.smears.readings import live_cells
+
+
+@extend_schema_serializer(component_name="Patient")
+class PatientOut(s.ModelSerializer):
+    class Meta:
+        model = Patient
+        fields = ["id", "mrn", "family_name", "given_name", "birth_date", "sex"]
+
+
+@extend_schema_serializer(component_name="Smear")
+class SmearOut(s.ModelSerializer):
+    wbc = s.SerializerMethodField(help_text="In the site's unit.")
+
+    class Meta:
+        model = Smear
+        fields = [
+            *("id", "patient", "accession", "collected_at", "age", "requester", "priority", "wbc", "wbc_corrected"),
+            *("layout", "method", "synthetic", "status", "revision", "referred", "unfinished", "void_reason"),
+            *("differential", "flags"),
+        ]
+
+    @cached_property
+    def site(self) -> Site:
+        return Site.current()
+
+    def get_wbc(self, smear: Smear) -> float | None:
+        return None if smear.wbc is None else round(smear.wbc * self.site.wbc_factor, 6)
+
+
+@extend_schema_serializer(component_name="Upload")
+class UploadOut(s.ModelSerializer):
+    class Meta:
+        model = Upload
+        fields = ["id", "expected", "arrived", "refused", "settled"]
+
+
+@extend_schema_serializer(component_name="Receipt")
+class ReceiptOut(s.ModelSerializer):
+    class Meta:
+        model = Receipt
+        fields = ["id", "name", "outcome", "message"]
+
+
+@extend_schema_serializer(component_name="Image")
+class ImageOut(s.ModelSerializer):
+    name = s.CharField(source="original.name")
+    sha256 = s.CharField(source="original.sha256")
+    status = s.ChoiceField(["waiting", "ok", "unusable", "failed", "excluded"])
+    surveyed = s.SerializerMethodField()
+    message = s.SerializerMethodField()
+
+    class Meta:
+        model = Image
+        fields = ["id", "name", "sha256", "page", "width", "height", "status", "surveyed", "message", "calibration"]
+
+    def get_surveyed(self, image: Image) -> bool:
+        return bool(image.engine)
+
+    def get_message(self, image: Image) -> str | None:
+        return image.exclusion or image.problem or None
+
+
+@extend_schema_serializer(component_name="Event")
+class EventOut(s.ModelSerializer):
+    changes = s.ListField(child=s.DictField())
+
+    class Meta:
+        model = Event
+        fields = ["id", "at", "actor", "action", "summary", "changes", "reason"]
+
+
+@extend_schema_serializer(component_name="Report")
+class ReportOut(s.ModelSerializer):
+    content = s.DictField()
+
+    class Meta:
+        model = Report
+        fields = ["version", "sha256", "snapshot", "content"]
+
+
+def images_of(smear: Smear) -> Any:
+    return ImageOut(smear.images.select_related("original").defer("survey").order_by("pk"), many=True).data
+
+
+def cells_of(smear: Smear) -> list[dict[str, Any]]:
+    """Plain dicts, since a serializer would take most of the request's time on a large smear."""
+    labels = dict(smear.runs.values_list("pk", "labels"))
+    sheets = {sheet.pk: sheet for sheet in smear.sheets.all()}
+
+    def describe(cell: Cell) -> dict[str, Any]:
+        assert cell.prediction
+        outline, *nucleus = packing.unpack_rings(cell.rings, cell.box)
+        chances = zip(labels[cell.prediction.run_id], packing.unpack_floats(cell.prediction.probabilities), strict=True)
+        sheet = sheets[cell.sheet_id]
+        return {
+            "id": cell.pk,
+            "version": cell.version,
+            "image": cell.image_id,
+            "box": cell.box,
+            "outline": outline,
+            "nucleus": nucleus,
+            "label": cell.label or cell.prediction.label,
+            "labelled_by": cell.labelled_by if cell.label else None,
+            "predicted": cell.prediction.label,
+            "confidence": round(cell.prediction.confidence, 3),
+            "guesses": [[label, round(p, 3)] for label, p in sorted(chances, key=lambda pair: -pair[1])[:3]],
+            "counted": cell.prediction.counted,
+            "possible_blast": cell.prediction.possible_blast and not cell.label,
+            "tile": {
+                "sheet": str(sheet.pk),
+                "slot": cell.slot,
+                "columns": sheet.columns,
+                "rows": sheet.rows,
+                "side": cell.tile_side,
+            },
+        }
+
+    return [describe(cell) for cell in live_cells(smear).select_related("prediction").order_by("pk")]

@@ -1,0 +1,116 @@
+"""Reviewing and signing."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.labels import Label
+from wbcportal.accounts.models import User
+from wbcportal.api import inputs
+from wbcportal.api.access import Endpoint
+from wbcportal.api.outputs import PatientOut, ReceiptOut, SmearOut, UploadOut, cells_of, images_of
+from wbcportal.audit import trail
+from wbcportal.jobs.sweeper import living_workers
+from wbcportal.reports.conclusions import conclude
+from wbcportal.review import actions, signing
+from wbcportal.smears.changes import Conflict
+from wbcportal.smears.models import Outcome, Smear, Status, Verdict
+from wbcportal.smears.referral import BLAST_GROUNDS
+
+
+class Review(Endpoint):
+    @extend_schema(parameters=[OpenApiParameter("revision", int)], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, smear_id: int) -> Response:
+        """All that the smear's page shows. If `revision` is still the smear's, only `stalled` comes back."""
+        smear = self.smear()  # first: should the rest be newer, signing this revision is refused
+        state: dict[str, Any] = {"stalled": smear.status == Status.ANALYSING and not living_workers().exists()}
+        if request.query_params.get("revision") == str(smear.revision):
+            return Response(state)
+        trail.record_view(self.user, smear.pk)
+        return Response(
+            state
+            | {
+                "smear": SmearOut(smear).data,
+                "patient": PatientOut(smear.patient).data,
+                "images": images_of(smear),
+                "cells": cells_of(smear),
+                "uploads": UploadOut(smear.uploads.filter(settled=False), many=True).data,
+                "notices": ReceiptOut(smear.receipts.exclude(outcome=Outcome.STORED).order_by("pk"), many=True).data,
+                "model": smear.runs.order_by("pk").values_list("model", flat=True).last(),
+                "signing": _signing(smear, self.user),
+            }
+        )
+
+
+def _signing(smear: Smear, user: User) -> dict[str, Any]:
+    try:
+        signing.check_signable(smear, user)
+    except (PermissionDenied, Conflict) as refusal:
+        return {"refusal": str(refusal)}
+    verdicts = Verdict if smear.aml in BLAST_GROUNDS else ()
+    return {
+        "comment_on": signing.reasons_for_comment(smear),
+        "conclusions": {verdict: conclude(smear, verdict)[1] for verdict in verdicts},
+    }
+
+
+class Cells(Endpoint):
+    @extend_schema(responses={200: {"type": "array", "items": {"type": "object"}}})
+    def get(self, request: Request, smear_id: int) -> Response:
+        """Every cell, with its outlines, its label and the machine's."""
+        smear = self.smear()
+        trail.record_view(self.user, smear.pk)
+        return Response(cells_of(smear))
+
+
+class Labels(Endpoint):
+    @extend_schema(request=inputs.Relabelling, responses=SmearOut)
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Relabel cells; null gives them the machine's label again. 409 if one has changed since `version`."""
+        values = self.parsed(inputs.Relabelling)
+        seen = {cell["id"]: cell["version"] for cell in values["cells"]}
+        label = Label(values["label"]) if values["label"] else None
+        return Response(SmearOut(actions.relabel(self.smear(), seen, label, edit=values["edit"], by=self.user)).data)
+
+
+class Exclusion(Endpoint):
+    @extend_schema(request=inputs.Reason, responses=SmearOut)
+    def post(self, request: Request, smear_id: int, image_id: int) -> Response:
+        """Take an image and its cells out of the result."""
+        image = get_object_or_404(self.smear().images, pk=image_id)
+        return Response(SmearOut(actions.exclude(image, **self.parsed(inputs.Reason), by=self.user)).data)
+
+
+class Referral(Endpoint):
+    @extend_schema(request=inputs.Referral, responses=SmearOut)
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Refer the smear to a pathologist."""
+        values = self.parsed(inputs.Referral)
+        return Response(SmearOut(actions.refer(self.smear(), values["reason"], apl=values["apl"], by=self.user)).data)
+
+
+class Retry(Endpoint):
+    @extend_schema(request=None, responses=SmearOut)
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Try a failed analysis again."""
+        return Response(SmearOut(actions.retry(self.smear(), by=self.user)).data)
+
+
+class Voiding(Endpoint):
+    @extend_schema(request=inputs.Reason, responses=SmearOut)
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Withdraw an unsigned smear."""
+        return Response(SmearOut(actions.void(self.smear(), **self.parsed(inputs.Reason), by=self.user)).data)
+
+
+class Signing(Endpoint):
+    @extend_schema(request=inputs.Signature, responses=SmearOut)
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Sign. 403 for the wrong role; 409 when stale or not ready; 400 for a wrong password or a missing part."""
+        values = self.parsed(inputs.Signature)
+        return Response(SmearOut(signing.sign(self.smear(), **values, request=request._request, by=self.user)).data)

@@ -1,0 +1,32 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView
+
+from wbcportal.api import cohorts, images, records, review
+
+smear = [
+    path("", records.OneSmear.as_view(), name="api-smear"),
+    path("uploads/", images.Uploads.as_view()),
+    path("uploads/acknowledge/", images.Acknowledgement.as_view()),
+    path("images/", images.Images.as_view()),
+    path("images/<int:image_id>/picture/", images.ImagePicture.as_view()),
+    path("images/<int:image_id>/exclude/", review.Exclusion.as_view()),
+    path("sheets/<uuid:sheet_id>/", images.SheetPicture.as_view()),
+    path("review/", review.Review.as_view()),
+    path("cells/", review.Cells.as_view()),
+    path("labels/", review.Labels.as_view()),
+    path("refer/", review.Referral.as_view()),
+    path("retry/", review.Retry.as_view()),
+    path("void/", review.Voiding.as_view()),
+    path("sign/", review.Signing.as_view()),
+    path("reports/", records.Reports.as_view()),
+    path("history/", records.History.as_view()),
+]
+urlpatterns = [
+    path("patients/", records.Patients.as_view()),
+    path("patients/lookup/", records.PatientLookup.as_view()),
+    path("patients/<int:patient_id>/", records.OnePatient.as_view()),
+    path("smears/", records.Smears.as_view()),
+    path("smears/<int:smear_id>/", include(smear)),
+    path("cohorts/export.csv", cohorts.Export.as_view(), name="cohort-export"),
+    path("schema/", SpectacularAPIView.as_view()),
+]

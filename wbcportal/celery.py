@@ -1,0 +1,12 @@
+"""For Celery's own command line: `celery -A wbcportal.celery worker` does what `wbcportal worker` does."""
+
+import os
+
+import django
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "wbcportal.settings")
+django.setup()
+
+from wbcportal.jobs.worker import app  # noqa: E402 (it needs the models)
+
+__all__ = ["app"]

@@ -1,0 +1,44 @@
+"""The `wbcportal` command. `analyze` and `--help` never load Django."""
+
+import argparse
+import os
+import sys
+
+from analysis import cli as analyze
+from wbcportal import __version__
+
+PORTAL_COMMANDS = {
+    "up": "start the portal: web server, workers and sweeper",
+    "adduser": "add a user",
+    "resetpassword": "replace a lost password",
+    "token": "print a new API token",
+    "worker": "run one Celery worker (production)",
+    "scheduler": "run the sweeper, which requeues the jobs of dead workers (production)",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="wbcportal",
+        description="Blood-smear review. WBC_DATA_DIR names the data folder.",
+        epilog="Each command has its own --help. Django's commands, such as migrate and check, work too.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    analyze.add_arguments(commands.add_parser("analyze", help="analyse files and folders as one smear, with no server"))
+    for name, purpose in PORTAL_COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+
+    command = sys.argv[1] if sys.argv[1:] else "--help"
+    if command == "analyze" or command.startswith("-"):
+        sys.exit(analyze.run(parser.parse_args(sys.argv[1:] or [command])))
+
+    from django.core.management import execute_from_command_line
+
+    from wbcportal.ops import folders
+
+    os.umask(0o077)  # the data folder holds patients' records
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "wbcportal.settings")
+    if "--demo" in sys.argv or (command != "up" and folders.only_the_demo_runs()):
+        os.environ["WBC_DEMO"] = "true"
+    execute_from_command_line(["wbcportal", *sys.argv[1:]])

@@ -1,0 +1,1 @@
+"""Statistics and exports over signed reports."""

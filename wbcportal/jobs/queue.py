@@ -1,0 +1,89 @@
+"""The life of a job: enqueue, claim, and finish or release."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+from uuid import uuid4
+
+from django.db import transaction
+from django.utils import timezone
+
+from wbcportal.jobs.models import Job, State
+
+ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Handler:
+    run: Callable[[Job], float | None]  # does a slice of the work; returns the seconds until the next, or None
+    changing: Callable[[int], AbstractContextManager[Any]]  # locks a subject, and updates it on the way out
+    prepare: Callable[[], object]  # called as a worker starts
+
+
+HANDLERS: dict[str, Handler] = {}
+
+
+class ClaimLost(Exception):
+    """The job was given to another worker, so this one may save nothing."""
+
+
+def enqueue(kind: str, subject: int, *, priority: int = 0, delay: float = 0) -> None:
+    """Call this with the subject locked. However often it is called, the subject has one job."""
+    from wbcportal.jobs.broker import wake  # Celery takes a while to import, and most commands never enqueue
+
+    job, _ = Job.objects.select_for_update().get_or_create(kind=kind, subject=subject)
+    due_at = timezone.now() + timedelta(seconds=delay)
+    job.priority = priority
+    if job.state == State.RUNNING:
+        job.again = True
+    elif job.state == State.WAITING:
+        job.due_at = min(job.due_at, due_at)
+    else:
+        job.state, job.due_at, job.failures, job.error = State.WAITING, due_at, 0, ""
+        transaction.on_commit(wake)
+    job.save()
+
+
+def claim(worker: str) -> Job | None:
+    """Take the most urgent job that is due. Of two workers that try for one job, the UPDATE lets one win."""
+    due = Job.objects.filter(state=State.WAITING, due_at__lte=timezone.now())
+    for pk in due.order_by("-priority", "due_at").values_list("pk", flat=True)[:10]:
+        mine = uuid4()
+        if due.filter(pk=pk).update(
+            state=State.RUNNING, claim=mine, claimed_at=timezone.now(), worker=worker, again=False
+        ):
+            return Job.objects.filter(pk=pk, claim=mine).first()
+    return None
+
+
+@contextmanager
+def saving(job: Job) -> Iterator[Any]:
+    """A transaction on the job's locked subject, open only to the holder of the claim."""
+    with HANDLERS[job.kind].changing(job.subject) as subject:
+        if not Job.objects.select_for_update().filter(pk=job.pk, state=State.RUNNING, claim=job.claim).first():
+            raise ClaimLost
+        yield subject
+
+
+def finish(job: Job, more_in: float | None) -> None:
+    """End a slice. A job with more to do goes to the back of its priority, so no long one holds up the rest."""
+    with saving(job):
+        job.refresh_from_db()
+        job.failures = 0
+        _let_go(job, State.WAITING if job.again or more_in is not None else State.DONE, 0 if job.again else more_in)
+
+
+def release(job: Job, error: str | None) -> None:
+    """Put back a job that did not finish, or fail it at the last attempt. No error, no attempt counted."""
+    with saving(job):
+        job.refresh_from_db()
+        if error:
+            job.failures, job.error = job.failures + 1, error
+        _let_go(job, State.FAILED if job.failures >= ATTEMPTS else State.WAITING, job.failures / 2)
+
+
+def _let_go(job: Job, state: State, delay: float | None) -> None:
+    job.state, job.claim, job.due_at = state, None, timezone.now() + timedelta(seconds=delay or 0)
+    job.save()

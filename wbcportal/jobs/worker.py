@@ -1,0 +1,60 @@
+"""The Celery worker: one task, which works through the job table, and a heartbeat."""
+
+import logging
+import os
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from celery.signals import worker_ready
+from django.db import close_old_connections
+from django.utils import timezone
+
+from wbcportal.jobs import queue
+from wbcportal.jobs.broker import WAKE, app
+from wbcportal.jobs.models import Job, State, Worker
+from wbcportal.jobs.sweeper import HEARTBEAT, every
+
+__all__ = ["app", "drain"]
+
+NAME = os.environ.get("WBC_WORKER_NAME") or uuid4().hex
+log = logging.getLogger(__name__)
+
+
+@app.task(name=WAKE)
+def work() -> None:
+    close_old_connections()
+    drain()
+
+
+def drain() -> None:
+    """Run jobs until none is waiting."""
+    while Job.objects.filter(state=State.WAITING).exists():
+        if job := queue.claim(NAME):
+            _run(job)
+        else:
+            time.sleep(0.03)
+
+
+def _run(job: Job) -> None:
+    with suppress(queue.ClaimLost):
+        try:
+            queue.finish(job, queue.HANDLERS[job.kind].run(job))
+        except queue.ClaimLost:
+            raise
+        except Exception as error:
+            log.exception("The job '%s' failed.", job)
+            queue.release(job, f"the worker met an error ({type(error).__name__})")
+
+
+@worker_ready.connect
+def _start(**signal: Any) -> None:
+    for handler in queue.HANDLERS.values():
+        handler.prepare()
+    threading.Thread(target=every, args=(HEARTBEAT, _beat), daemon=True).start()
+
+
+def _beat() -> None:
+    Worker.objects.update_or_create(name=NAME, defaults={"seen_at": timezone.now()})

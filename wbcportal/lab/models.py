@@ -1,0 +1,50 @@
+from zoneinfo import ZoneInfo, available_timezones
+
+from django.db import models
+from tzlocal import get_localzone_name
+
+from analysis.flags import Rules
+
+
+class WbcUnit(models.TextChoices):
+    GIGA_PER_LITRE = "10*9/L", "×10⁹/L"
+    PER_MICROLITRE = "/uL", "/µL"
+
+
+def local_zone() -> str:
+    return get_localzone_name() or "UTC"
+
+
+def zones() -> list[tuple[str, str]]:
+    return [(zone, zone) for zone in sorted(available_timezones())]
+
+
+class Site(models.Model):
+    """The laboratory. There is at most one row."""
+
+    name = models.CharField("laboratory's name", max_length=200, blank=True)
+    address = models.CharField(max_length=300, blank=True)
+    time_zone = models.CharField(max_length=64, default=local_zone, choices=zones)
+    wbc_unit = models.CharField("WBC is entered in", max_length=8, choices=WbcUnit, default=WbcUnit.GIGA_PER_LITRE)
+    wbc_corrected = models.BooleanField("the analyser corrects the WBC for nucleated red cells", default=False)
+    thresholds = models.JSONField(default=dict, blank=True)  # departures from the defaults of `Rules`
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def current(cls) -> "Site":
+        return cls.objects.filter(pk=1).first() or cls(pk=1)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(**self.thresholds)
+
+    @property
+    def wbc_factor(self) -> int:
+        """How many of the entry unit make 1 ×10⁹/L."""
+        return 1000 if self.wbc_unit == WbcUnit.PER_MICROLITRE else 1

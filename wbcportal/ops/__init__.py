@@ -1,0 +1,1 @@
+"""Running the portal: the commands, the supervisor, the demo and the health check."""

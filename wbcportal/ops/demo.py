@@ -1,0 +1,127 @@
+"""The demo's users and smears. They go in through the same actions and workers as any others."""
+
+import csv
+import io
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.utils import timezone
+
+from analysis.labels import Label
+from analysis.results import Layout
+from wbcportal.accounts.actions import add_user, set_password
+from wbcportal.accounts.models import Role, User
+from wbcportal.audit.trail import COMMAND_LINE
+from wbcportal.smears import registration, search, uploads
+from wbcportal.smears.models import Patient, Sex, Smear, Status
+
+File = tuple[str, bytes]
+SAMPLE_SIZE = 100  # images for a source that names no patients
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    wbc: float
+    born: date
+    sex: Sex
+    layout: Layout
+    counts: dict[str, int]  # none: the unusable images
+
+
+NORMAL = {
+    "segmented_neutrophil": 64,
+    "band_neutrophil": 2,
+    "lymphocyte": 33,
+    "monocyte": 7,
+    "eosinophil": 3,
+    "basophil": 1,
+}
+LEFT_SHIFT = {
+    "segmented_neutrophil": 54,
+    "band_neutrophil": 24,
+    "metamyelocyte": 6,
+    "myelocyte": 5,
+    "lymphocyte": 13,
+    "monocyte": 6,
+}
+AML = {"blast": 52, "segmented_neutrophil": 24, "lymphocyte": 26, "monocyte": 4, "myelocyte": 2, "nrbc": 3}
+CASES = [
+    Case("AML", 38.2, date(1958, 3, 14), Sex.MALE, Layout.SINGLE_CELLS, AML),
+    Case("Normal", 6.8, date(1987, 6, 2), Sex.FEMALE, Layout.FIELDS, NORMAL),
+    Case("Left shift", 17.5, date(1971, 11, 23), Sex.MALE, Layout.SINGLE_CELLS, LEFT_SHIFT),
+    Case("Unusable", 7.1, date(1994, 1, 9), Sex.FEMALE, Layout.FIELDS, {}),
+]
+
+
+def seed_users() -> dict[str, str]:
+    """A user for each role, with a new password: the last one was printed but not kept."""
+    assert settings.DEMO
+    passwords = {str(role): "-".join(secrets.token_hex(2) for _ in range(4)) for role in Role}
+    for role, password in passwords.items():
+        if user := User.objects.filter(username=role).first():
+            set_password(user, password, by=COMMAND_LINE)
+        else:
+            add_user(role, [role], password, full_name=f"Demo {role}", by=COMMAND_LINE)
+    return passwords
+
+
+def seed_smears(samples: Path | None) -> None:
+    """Adds those that are missing, and completes one that was cut short."""
+    assert settings.DEMO
+    for number, case in enumerate(CASES, 1):
+        patient = {"family_name": "Synthetic", "given_name": case.name, "birth_date": case.born, "sex": case.sex}
+        if smear := _smear(f"DEMO-{number}", patient, wbc=case.wbc, synthetic=True):
+            files = list(_draw(case, number))
+            _upload(smear, len(files), files)
+    for name, paths in (_samples(samples) if samples else {}).items():
+        if smear := _smear(f"SAMPLE-{name}", {"family_name": "Sample", "given_name": name}):
+            _upload(smear, len(paths), ((path.name, path.read_bytes()) for path in paths))
+
+
+def _staff() -> User:
+    return User.objects.get(username=Role.STAFF)
+
+
+def _smear(accession: str, details: dict, wbc: float | None = None, synthetic: bool = False) -> Smear | None:
+    """The smear, if it still needs its files."""
+    if smear := Smear.objects.filter(accession=accession).first():
+        short = smear.status == Status.EMPTY or (smear.is_open and smear.uploads.filter(settled=False).exists())
+        return smear if short else None
+    patient = Patient.objects.filter(mrn_key=search.key(f"P-{accession}")).first()
+    patient = patient or registration.register_patient(mrn=f"P-{accession}", **details, by=_staff())
+    collected = timezone.now() - timedelta(minutes=45)
+    return registration.register_smear(
+        patient, accession=accession, collected_at=collected, wbc=wbc, synthetic=synthetic, by=_staff()
+    )
+
+
+def _upload(smear: Smear, count: int, files: Iterable[File]) -> None:
+    staff = _staff()
+    upload = smear.uploads.order_by("pk").first() or uploads.declare(smear, count, by=staff)
+    for position, (name, data) in enumerate(files):
+        uploads.receive(smear, name, io.BytesIO(data), upload=upload.pk, position=position, by=staff)
+
+
+def _draw(case: Case, seed: int) -> Iterator[File]:
+    from analysis.synthetic import draw_smear, draw_unusable  # slow to import, and needed at the first start only
+
+    counts = {Label(name): count for name, count in case.counts.items()}
+    drawings = draw_smear(counts, layout=case.layout, seed=seed) if counts else draw_unusable(seed)
+    return ((f"synthetic-{number:03}.jpg", drawing.jpeg()) for number, drawing in enumerate(drawings, 1))
+
+
+def _samples(folder: Path) -> dict[str, list[Path]]:
+    """From the `test` split: a smear for each patient, and one for each source that names none."""
+    smears: dict[str, list[Path]] = defaultdict(list)
+    with (folder / "images.csv").open(encoding="utf-8-sig", newline="") as listing:
+        for row in csv.DictReader(listing):
+            name = f"{row['source']}-{row['patient']}" if row["patient"] else row["source"]
+            if row["split"] == "test" and (row["patient"] or len(smears[name]) < SAMPLE_SIZE):
+                smears[name].append(folder / row["path"])
+    return smears

@@ -1,0 +1,43 @@
+"""Where the data lives. The demo has a folder of its own, so its records never meet a laboratory's."""
+
+import os
+import secrets
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_data_path
+
+DATABASE = "wbcportal.sqlite3"
+
+
+def data_folder(*, demo: bool) -> Path:
+    root = Path(os.environ.get("WBC_DATA_DIR") or user_data_path("wbcportal", appauthor=False)).expanduser().resolve()
+    return root / "demo" if demo else root
+
+
+def running_lock(folder: Path) -> FileLock:
+    """Held by `wbcportal up` for as long as it runs."""
+    return FileLock(folder / "up.lock", blocking=False)
+
+
+def only_the_demo_runs() -> bool:
+    """Whether a command can only mean the demo: it is running, and there is no laboratory's database."""
+    demo = data_folder(demo=True)
+    if os.environ.get("DATABASE_URL") or (data_folder(demo=False) / DATABASE).exists() or not demo.exists():
+        return False
+    try:
+        with running_lock(demo):
+            return False
+    except Timeout:
+        return True
+
+
+def secret_key(folder: Path) -> str:
+    """This installation's key, made on first use."""
+    path = folder / "secret.key"
+    with FileLock(folder / "secret.lock"):
+        if not path.exists():
+            path.touch(mode=0o600)
+        if not path.read_text():
+            path.write_text(secrets.token_urlsafe(50))
+        return path.read_text()

@@ -1,0 +1,39 @@
+"""What every command needs of the installation: an up-to-date database, and the portal's address."""
+
+from django.conf import settings
+from django.contrib.auth.tokens import default_token_generator
+from django.core.management import CommandError, call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.urls import reverse
+from filelock import FileLock
+
+from wbcportal.accounts.actions import first_user_key
+from wbcportal.accounts.models import User
+
+LAST_ADDRESS = settings.DATA_DIR / "address"
+DEFAULT_PORT = 8000
+
+
+def migrate() -> None:
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        raise CommandError(f"Cannot open the database: {error}") from None
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def address() -> str:
+    last = LAST_ADDRESS.read_text() if LAST_ADDRESS.exists() else f"http://127.0.0.1:{DEFAULT_PORT}"
+    return settings.PUBLIC_URL or last
+
+
+def first_user_link() -> str:
+    return address() + reverse("first-user", args=[first_user_key()])
+
+
+def password_link(user: User) -> str:
+    return address() + reverse("choose-password", args=[user.pk, default_token_generator.make_token(user)])

@@ -1,0 +1,106 @@
+import os
+import signal
+import socket
+import threading
+import time
+from argparse import ArgumentParser
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+from filelock import Timeout
+
+from wbcportal.accounts.models import User
+from wbcportal.jobs.sweeper import HEARTBEAT, every, sweep
+from wbcportal.ops import folders, installation
+from wbcportal.ops.processes import Supervisor
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+EVERYWHERE = ("0.0.0.0", "::")
+
+
+class Command(BaseCommand):
+    help = "Migrates, then starts and supervises the web server and the workers. Ctrl-C stops them all."
+    requires_system_checks: list[str] = []
+
+    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> Any:
+        # `--demo` chooses the data folder before this parser runs, so it must be spelt out.
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **options)
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="use a separate demo, with users and drawn smears")
+        parser.add_argument("--samples", type=Path, metavar="DIR", help="with --demo: also seed real smears from DIR")
+        parser.add_argument("--host", default=LOOPBACK[0], help="the address to listen on (default: %(default)s)")
+        parser.add_argument("--port", type=int, default=installation.DEFAULT_PORT, help="default: %(default)s")
+        parser.add_argument(
+            "--workers", type=int, default=min(max((os.cpu_count() or 2) // 4, 1), 4), help="default: %(default)s"
+        )
+
+    def handle(self, host: str, port: int, workers: int, samples: Path | None, **options: Any) -> None:
+        if samples and not settings.DEMO:
+            raise CommandError("--samples needs --demo: sample smears never go among a laboratory's own.")
+        if samples and not (samples / "images.csv").is_file():
+            raise CommandError(f"{samples} has no images.csv.")
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell hands it down ignored to a background job
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            with folders.running_lock(settings.DATA_DIR), suppress(KeyboardInterrupt):
+                self.run(host, _free(host, port), workers, samples)
+        except Timeout:
+            raise CommandError(f"This portal is already running, at {installation.address()}") from None
+
+    def run(self, host: str, port: int, workers: int, samples: Path | None) -> None:
+        reachable = LOOPBACK[0] if host in EVERYWHERE else host
+        named = f"[{reachable}]" if ":" in reachable else reachable
+        installation.LAST_ADDRESS.write_text(f"http://{named}:{port}")
+        os.environ.setdefault("WBC_HOSTS", "*" if host in EVERYWHERE else named)
+        installation.migrate()
+        with Supervisor() as supervisor:
+            supervisor.start_web(host, port)
+            supervisor.start_workers(workers)
+            threading.Thread(target=every, args=(HEARTBEAT, sweep), daemon=True).start()
+            sign_ins = self.sign_ins()
+            while not _listening(reachable, port):
+                supervisor.tend()
+                time.sleep(0.05)
+            self.stdout.write(f"\nwbcportal is running at {installation.address()}/\n\n{sign_ins}")
+            self.stdout.write(f"The data is in {settings.DATA_DIR}. Ctrl-C stops the portal.")
+            if host not in LOOPBACK and not settings.PUBLIC_URL.startswith("https:"):
+                self.stdout.write("It listens beyond this computer without TLS: see docs/deployment.md.")
+            self.stdout.flush()
+            if settings.DEMO:
+                from wbcportal.ops import demo
+
+                threading.Thread(target=demo.seed_smears, args=(samples,), daemon=True).start()
+            while True:
+                supervisor.tend()
+                time.sleep(0.2)
+
+    def sign_ins(self) -> str:
+        if settings.DEMO:
+            from wbcportal.ops import demo
+
+            rows = "".join(f"  {name:<12} {password}\n" for name, password in demo.seed_users().items())
+            return f"Demo sign-ins (user name, password), new at each start:\n{rows}\n"
+        if not User.objects.exists():
+            return f"Make the first user at this one-time link:\n  {installation.first_user_link()}\n\n"
+        return ""
+
+
+def _free(host: str, port: int) -> int:
+    """The port, once it is known to be free; for 0, any free one."""
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            return probe.getsockname()[1]
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from None
+
+
+def _listening(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=1).close()
+    except OSError:
+        return False
+    return True

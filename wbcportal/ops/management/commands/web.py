@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from typing import Any
+
+import waitress
+from django.core.management import BaseCommand
+from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
+
+from analysis.imaging.decoding import MAX_BYTES
+from wbcportal.ops.processes import follow_supervisor
+
+
+class Command(BaseCommand):
+    help = "The web server that `up` starts."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("host")
+        parser.add_argument("port", type=int)
+
+    def handle(self, host: str, port: int, **options: Any) -> None:
+        follow_supervisor()
+        application = get_wsgi_application()
+        get_resolver().check()  # imports the views now, and not during the first request
+        waitress.serve(
+            application, host=host, port=port, threads=4, max_request_body_size=MAX_BYTES + (1 << 20), _quiet=True
+        )

@@ -1,0 +1,89 @@
+"""The processes of `wbcportal up`: started together, restarted when they die, and never left behind."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from django.conf import settings
+from django.db import DatabaseError, close_old_connections
+
+from wbcportal.jobs.sweeper import bury
+
+SUPERVISED = "WBC_SUPERVISED"
+RESTART_PAUSE = 1.0  # seconds from one start of a process to its next
+
+log = logging.getLogger(__name__)
+
+
+def follow_supervisor() -> None:
+    """In a child: exit when the pipe from the supervisor closes, as it does even if that is killed."""
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(0)
+
+    if os.environ.get(SUPERVISED):
+        threading.Thread(target=wait, daemon=True).start()
+
+
+class Child:
+    def __init__(self, *arguments: str) -> None:
+        self.arguments, self.name, self.started = arguments, uuid4().hex, time.monotonic()
+        # Celery's warning about root is meant for pickled messages, which this app does not accept.
+        own = {SUPERVISED: "1", "WBC_WORKER_NAME": self.name, "PYTHONWARNINGS": "ignore:You're running the worker"}
+        own["PYTHONPATH"] = str(settings.PACKAGE.parent)  # a checkout need not be installed
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "wbcportal", *arguments],
+            stdin=subprocess.PIPE,
+            env=own | os.environ,
+            start_new_session=True,  # Ctrl-C is for the supervisor, which stops its children itself
+        )
+
+    def stop(self) -> None:
+        """Nothing is lost by this, since every change is one transaction."""
+        self.process.kill()
+        self.process.communicate()
+
+
+@dataclass
+class Supervisor:
+    children: list[Child] = field(default_factory=list)
+
+    def __enter__(self) -> "Supervisor":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for child in self.children:
+            child.stop()
+        for child in self.children:
+            _bury(child, None)
+
+    def start_web(self, host: str, port: int) -> None:
+        self.children.append(Child("web", host, str(port)))
+
+    def start_workers(self, number: int) -> None:
+        from wbcportal.jobs import broker
+
+        broker.wake()  # makes the embedded broker's tables, before several processes race to
+        self.children += [Child("worker") for _ in range(number)]
+
+    def tend(self) -> None:
+        for index, child in enumerate(self.children):
+            if child.process.poll() is not None and time.monotonic() > child.started + RESTART_PAUSE:
+                log.warning("The %s process died (%s) and is restarted.", child.arguments[0], child.process.returncode)
+                child.stop()
+                _bury(child, "the worker died")
+                self.children[index] = Child(*child.arguments)
+
+
+def _bury(child: Child, error: str | None) -> None:
+    try:
+        close_old_connections()
+        bury(child.name, error)
+    except DatabaseError:
+        log.warning("The database is away, so the sweeper will requeue the job of a stopped worker.")

@@ -1,0 +1,1 @@
+"""The pages. Views only parse, call an action and render."""

@@ -1,0 +1,35 @@
+"""Errors, as a page or, under the API, as JSON."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+
+def _respond(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": detail}, status=status)
+    known = request if status != 500 else None  # the frame needs the database, which may be what broke
+    return HttpResponse(render_to_string("error.html", {"title": title, "detail": detail}, known), status=status)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _respond(request, 403, "Not for your role", str(exception))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _respond(request, 404, "Not found", "There is nothing at this address.")
+
+
+def broken(request: HttpRequest) -> HttpResponse:
+    detail = "The portal met an error, which is in its log. Check whether your change was saved, then try again."
+    return _respond(request, 500, "Something went wrong", detail)
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return _respond(request, 403, "This form is out of date", "Go back, reload the page and send it again.")
+
+
+def locked_out(request: HttpRequest, *attempt: Any) -> HttpResponse:
+    detail = "Too many wrong passwords. Try again in ten minutes, or have the password reset."
+    return _respond(request, 429, "Locked out", detail)

@@ -1,0 +1,99 @@
+"""The pages' forms. They check types; the actions hold the rules."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth import forms as auth
+from django.contrib.auth.password_validation import validate_password
+
+from wbcportal.accounts.models import Role
+from wbcportal.lab.models import Site
+from wbcportal.smears.models import Patient, Smear
+
+DATE = forms.DateInput({"type": "date", "max": "9999-12-31"}, "%Y-%m-%d")
+
+
+class DayField(forms.DateField):
+    """ISO dates only, as a date input sends them. Django would read 01/02/2020 the American way."""
+
+    widget = DATE
+    input_formats = ["%Y-%m-%d"]
+
+
+class SignInForm(auth.AuthenticationForm):
+    error_messages = {"invalid_login": "That user name and password do not match.", "inactive": ""}
+
+
+class NewPasswordForm(forms.Form):
+    password = forms.CharField(
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        validators=[validate_password],
+        help_text="At least 8 characters, and not a common password.",
+    )
+    again = forms.CharField(
+        label="Password again", strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+
+    def clean_again(self) -> None:
+        if self.cleaned_data["again"] != self.data.get("password"):
+            raise forms.ValidationError("The two passwords differ.")
+
+
+class ChangePasswordForm(NewPasswordForm):
+    current = forms.CharField(label="Current password", strip=False, widget=forms.PasswordInput)
+    field_order = ["current"]
+
+
+class FirstUserForm(NewPasswordForm):
+    username = auth.UsernameField(label="User name", max_length=150)
+    full_name = forms.CharField(max_length=150, required=False, help_text="Printed on the reports that you sign.")
+    roles = forms.MultipleChoiceField(choices=Role.choices, initial=Role.values, widget=forms.CheckboxSelectMultiple)
+    field_order = ["username", "full_name", "roles"]
+
+
+class PatientForm(forms.ModelForm):
+    birth_date = DayField(label="Date of birth", required=False)
+
+    class Meta:
+        model = Patient
+        fields = ["mrn", "family_name", "given_name", "birth_date", "sex"]
+
+
+class SmearForm(forms.ModelForm):
+    collected_at = forms.DateTimeField(
+        label="Collected",
+        widget=forms.DateTimeInput({"type": "datetime-local", "max": "9999-12-31T23:59"}, "%Y-%m-%dT%H:%M"),
+        input_formats=["%Y-%m-%dT%H:%M"],
+    )
+    wbc_confirmed = forms.BooleanField(label="I have checked this WBC", required=False)
+    field_order = ["accession", "collected_at", "priority", "requester", "wbc", "wbc_confirmed"]
+
+    class Meta:
+        model = Smear
+        fields = ["accession", "collected_at", "priority", "requester", "wbc", "wbc_corrected", "layout"]
+        labels = {"layout": "Images are"}
+        help_texts = {"wbc": "From the analyser. Without it there are no absolute counts."}
+        widgets = {"accession": forms.TextInput({"autofocus": True})}
+
+    def __init__(self, *args: Any, site: Site, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["wbc"].label = f"WBC ({site.get_wbc_unit_display()})"
+        self.initial["wbc_corrected"] = site.wbc_corrected
+
+
+class SiteForm(forms.ModelForm):
+    class Meta:
+        model = Site
+        fields = ["name", "address", "time_zone", "wbc_unit", "wbc_corrected"]
+
+
+class PeriodForm(forms.Form):
+    since = DayField(label="Collected from", required=False)
+    until = DayField(label="To", required=False)
+
+
+class AuditFilter(forms.Form):
+    actor = forms.CharField(label="Who", required=False, max_length=150)
+    smear = forms.IntegerField(label="Smear number", required=False, min_value=1, max_value=2**62)
+    uploads = forms.BooleanField(label="Show each uploaded file", required=False)

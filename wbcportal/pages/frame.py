@@ -1,0 +1,25 @@
+"""What every page has around it."""
+
+from typing import Any
+
+from django.conf import settings
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from wbcportal.accounts.permissions import Act, may
+from wbcportal.lab.models import Site
+
+
+class FormRenderer(TemplatesSetting):
+    form_template_name = "parts/form.html"
+    field_template_name = "parts/field.html"
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    user = getattr(request, "user", None)
+    return {
+        "demo": settings.DEMO,
+        "laboratory": SimpleLazyObject(Site.current),
+        "may": {act.name.lower(): may(user, act) for act in Act},
+    }

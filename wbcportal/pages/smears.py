@@ -1,0 +1,91 @@
+"""From registering a smear to reading its report."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.dateparse import parse_date, parse_datetime
+
+from analysis.imaging.decoding import MAX_BYTES
+from analysis.labels import BLASTS, LEUKOCYTES, Label
+from wbcportal.accounts.permissions import Act, may
+from wbcportal.audit import trail
+from wbcportal.lab.models import Site
+from wbcportal.pages.access import faults_on, permitted, typed_query
+from wbcportal.pages.forms import PatientForm, SmearForm
+from wbcportal.smears import registration, search
+from wbcportal.smears.models import Patient, Smear
+from wbcportal.smears.sheets import TILE_MICRONS
+from wbcportal.smears.uploads import MAX_IMAGES
+
+
+def choose_patient(request: HttpRequest) -> HttpResponse:
+    user = permitted(request, Act.REGISTER)
+    form = PatientForm(request.POST or None)
+    if form.is_valid():
+        with faults_on(form):
+            return redirect("new-smear", registration.register_patient(**form.cleaned_data, by=user).pk)
+    taken = (
+        Patient.objects.filter(mrn_key=search.key(form.cleaned_data.get("mrn") or form.instance.mrn))
+        if form.errors
+        else []
+    )
+    return render(request, "choose_patient.html", {"form": form, "patients": taken})
+
+
+def find_patient(request: HttpRequest) -> HttpResponse:
+    permitted(request, Act.VIEW)
+    query = typed_query(request)
+    patients = search.find_patients(query).order_by("family_name", "given_name")[:20] if query else []
+    return render(request, "parts/patients.html", {"patients": patients, "query": query})
+
+
+def new_smear(request: HttpRequest, patient_id: int) -> HttpResponse:
+    user, patient = permitted(request, Act.REGISTER), get_object_or_404(Patient, pk=patient_id)
+    form = SmearForm(request.POST or None, site=Site.current(), initial={"collected_at": timezone.localtime()})
+    if form.is_valid():
+        with faults_on(form):
+            return redirect("smear", registration.register_smear(patient, **form.cleaned_data, by=user).pk)
+    earlier = patient.smears.order_by("-collected_at")[:10]
+    return render(request, "new_smear.html", {"form": form, "patient": patient, "earlier": earlier})
+
+
+def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
+    """A shell, which static/smear/ fills from the API."""
+    user, smear, site = permitted(request, Act.VIEW), get_object_or_404(Smear, pk=smear_id), Site.current()
+    settings = {
+        "api": reverse("api-smear", args=[smear.pk]),
+        "report": reverse("report", args=[smear.pk]),
+        "user": {"username": user.username, "name": user.name, "decides": may(user, Act.DECIDE)},
+        "labels": [
+            {"code": label, "text": label.text, "blast": label in BLASTS, "leukocyte": label in LEUKOCYTES}
+            for label in Label
+        ],
+        "timeZone": site.time_zone,
+        "wbcUnit": site.get_wbc_unit_display(),
+        "tileMicrons": TILE_MICRONS,
+        "maxBytes": MAX_BYTES,
+        "maxImages": MAX_IMAGES,
+    }
+    return render(request, "smear.html", {"settings": settings, "smear": smear})
+
+
+def report(request: HttpRequest, smear_id: int) -> HttpResponse:
+    """Drawn from the snapshot alone."""
+    user, smear = permitted(request, Act.VIEW), get_object_or_404(Smear, pk=smear_id)
+    if not (signed := smear.reports.order_by("version").last()):
+        raise Http404
+    trail.record_view(user, smear.pk)
+    content = signed.content
+    context = {
+        "smear": smear,
+        "report": content,
+        "sha256": signed.sha256,
+        "born": parse_date(content["patient"]["birth_date"] or ""),
+        "collected": parse_datetime(content["order"]["collected_at"]),
+        "signed": parse_datetime(content["signature"]["at"]),
+        "child": smear.child,
+        "left_out": sum(image["status"] != "ok" for image in content["images"]),
+    }
+    with timezone.override(content["laboratory"]["time_zone"]):
+        return render(request, "report.html", context)

@@ -1,0 +1,21 @@
+from django.contrib.auth.views import LogoutView
+from django.urls import path
+
+from wbcportal.pages import accounts, admin, smears, worklist
+
+urlpatterns = [
+    path("", worklist.worklist, name="worklist"),
+    path("sign-in/", accounts.sign_in, name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("setup/<str:key>/", accounts.first_user, name="first-user"),
+    path("password/", accounts.change_password, name="change-password"),
+    path("password/<int:user_id>/<str:key>/", accounts.choose_password, name="choose-password"),
+    path("patients/", smears.choose_patient, name="choose-patient"),
+    path("patients/find/", smears.find_patient, name="find-patient"),
+    path("patients/<int:patient_id>/new-smear/", smears.new_smear, name="new-smear"),
+    path("smears/<int:smear_id>/", smears.smear, name="smear"),
+    path("smears/<int:smear_id>/report/", smears.report, name="report"),
+    path("cohorts/", admin.cohorts, name="cohorts"),
+    path("audit/", admin.audit, name="audit"),
+    path("settings/", admin.site, name="site"),
+]

@@ -1,0 +1,1 @@
+"""The clinical records, from patient to report, with their upload and analysis."""

@@ -1,0 +1,97 @@
+"""Cells. What the machine says of one and what a person says of it are separate records."""
+
+from uuid import uuid4
+
+from django.db import models
+from django.utils import timezone
+
+from analysis.labels import Label
+from wbcportal.audit.models import AppendOnly
+from wbcportal.smears.models.images import Image
+from wbcportal.smears.models.orders import Smear
+
+
+def labels() -> list[tuple[str, str]]:
+    return [(str(label), label.text) for label in Label]
+
+
+class Run(AppendOnly):
+    """One pass of a method over some of a smear's images."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="runs")
+    method = models.CharField(max_length=20)
+    model = models.CharField(max_length=80)
+    labels = models.JSONField()  # the order of its predictions' probabilities
+    primary = models.BooleanField(default=True)  # else a second opinion
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"run {self.pk}"
+
+
+class Sheet(models.Model):
+    """One JPEG that holds the pictures of many cells, so that a gallery takes few requests."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="sheets")
+    file = models.FileField(max_length=200)
+    columns = models.PositiveSmallIntegerField()
+    rows = models.PositiveSmallIntegerField()
+
+    def __str__(self) -> str:
+        return f"sheet {self.pk}"
+
+
+class Cell(models.Model):
+    """Its id and a person's label outlast re-analysis."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="cells")
+    image = models.ForeignKey(Image, models.PROTECT, related_name="cells")
+    version = models.PositiveIntegerField(default=1)
+    box = models.JSONField()
+    rings = models.BinaryField()  # the outline, then the nucleus's lobes (see `packing`)
+    sheet = models.ForeignKey(Sheet, models.PROTECT, related_name="+")
+    slot = models.PositiveSmallIntegerField()
+    tile_side = models.FloatField()  # how many of the image's pixels its picture spans
+    prediction = models.ForeignKey("Prediction", models.PROTECT, null=True, related_name="+")
+    superseded = models.BooleanField(default=False)  # the latest analysis no longer finds it
+    label = models.CharField(max_length=24, choices=labels, blank=True)  # a person's
+    labelled_by = models.CharField(max_length=150, blank=True)
+
+    def __str__(self) -> str:
+        return f"cell {self.pk}"
+
+
+class Prediction(AppendOnly):
+    run = models.ForeignKey(Run, models.PROTECT, related_name="predictions")
+    cell = models.ForeignKey(Cell, models.PROTECT, related_name="predictions")
+    label = models.CharField(max_length=24, choices=labels)
+    confidence = models.FloatField()
+    counted = models.BooleanField()
+    possible_blast = models.BooleanField()
+    apl_score = models.FloatField(null=True)
+    probabilities = models.BinaryField()  # float16
+
+    def __str__(self) -> str:
+        return f"prediction {self.pk}"
+
+
+class Embedding(models.Model):
+    """Kept apart, as it is large and seldom read. It compares only with those of the same run's model."""
+
+    prediction = models.OneToOneField(Prediction, models.PROTECT, primary_key=True)
+    vector = models.BinaryField()  # float16
+
+    def __str__(self) -> str:
+        return f"embedding {self.pk}"
+
+
+class Edit(models.Model):
+    """An edit that has been applied, under the id that its sender chose, so that a retry changes nothing."""
+
+    id = models.UUIDField(primary_key=True)
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="edits")
+    digest = models.CharField(max_length=64)  # of what it asked for
+
+    def __str__(self) -> str:
+        return f"edit {self.pk}"

@@ -1,0 +1,97 @@
+"""The files of a smear: what was promised, what came, and the pictures in them."""
+
+from django.db import models
+from django.utils import timezone
+
+from wbcportal.smears.models.orders import Smear
+
+
+class Upload(models.Model):
+    """A declared number of files. It is settled once each is stored or its failure acknowledged."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="uploads")
+    expected = models.PositiveIntegerField()
+    arrived = models.PositiveIntegerField(default=0)
+    refused = models.PositiveIntegerField(default=0)
+    settled = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"upload {self.pk}"
+
+    @property
+    def missing(self) -> int:
+        return max(self.expected - self.arrived, 0)
+
+
+class Outcome(models.TextChoices):
+    STORED = "stored"
+    DUPLICATE = "duplicate"
+    REFUSED = "refused"
+
+
+class Receipt(models.Model):
+    """What became of one file that was sent."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="receipts")
+    upload = models.ForeignKey(Upload, models.PROTECT, null=True, related_name="receipts")
+    key = models.CharField(max_length=64, db_index=True)  # the same for a retry, so that it counts once
+    name = models.CharField(max_length=255)
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    message = models.TextField(blank=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"receipt {self.pk}"
+
+
+class Original(models.Model):
+    """A file's bytes, as they came."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="originals")
+    name = models.CharField(max_length=255)
+    file = models.FileField(max_length=200)
+    sha256 = models.CharField(max_length=64)
+    size = models.BigIntegerField()
+    stored_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["sha256", "smear"], name="stored_once")]
+
+    def __str__(self) -> str:
+        return f"original {self.pk}"
+
+    def read(self) -> bytes:
+        with self.file.storage.open(str(self.file.name)) as stored:
+            return stored.read()
+
+
+class Image(models.Model):
+    """A page of an original."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="images")
+    original = models.ForeignKey(Original, models.PROTECT, related_name="images")
+    page = models.PositiveIntegerField()
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    exclusion = models.TextField(blank=True)  # why a person took it out of the smear
+
+    # The analysis writes the rest. The survey is a cache: another engine makes it again.
+    engine = models.CharField(max_length=100, blank=True)
+    survey = models.JSONField(null=True)
+    calibration = models.JSONField(null=True)  # what its cells were found with
+    analysed = models.BooleanField(default=False)
+    problem = models.TextField(blank=True)  # why it is unusable
+    failed = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"image {self.pk}"
+
+    @property
+    def status(self) -> str:
+        if self.exclusion:
+            return "excluded"
+        if self.failed:
+            return "failed"
+        if not self.analysed:
+            return "waiting"
+        return "unusable" if self.problem else "ok"

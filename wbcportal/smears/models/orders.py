@@ -1,0 +1,106 @@
+"""Whose blood it is, and the specimen."""
+
+from datetime import date
+
+from django.db import models
+from django.utils import timezone
+
+from analysis.flags import Aml
+from analysis.results import Layout
+
+
+class Sex(models.TextChoices):
+    FEMALE = "F"
+    MALE = "M"
+    UNKNOWN = "U"
+
+
+class Priority(models.TextChoices):
+    ROUTINE = "routine"
+    STAT = "stat", "STAT"
+
+
+class Status(models.TextChoices):
+    EMPTY = "empty", "No images"
+    ANALYSING = "analysing"
+    FAILED = "failed"
+    READY = "ready", "To review"
+    SIGNED = "signed"
+    RETRACTED = "retracted"
+    VOID = "void"
+
+
+OPEN = (Status.EMPTY, Status.ANALYSING, Status.FAILED, Status.READY)
+LAYOUTS = [(Layout.AUTO, "Automatic"), (Layout.FIELDS, "Camera fields"), (Layout.SINGLE_CELLS, "Single-cell exports")]
+
+
+class Patient(models.Model):
+    mrn = models.CharField("record number", max_length=64)
+    family_name = models.CharField(max_length=100)
+    given_name = models.CharField(max_length=100, blank=True)
+    birth_date = models.DateField("date of birth", null=True, blank=True)
+    sex = models.CharField(max_length=1, choices=Sex, default=Sex.UNKNOWN)
+    mrn_key = models.TextField(unique=True, editable=False)
+    search_text = models.TextField(editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return f"patient {self.pk}"
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [self.family_name, self.given_name]))
+
+    def age_on(self, day: date) -> int | None:
+        """In whole years."""
+        if not (born := self.birth_date):
+            return None
+        return day.year - born.year - ((day.month, day.day) < (born.month, born.day))
+
+
+class Smear(models.Model):
+    patient = models.ForeignKey(Patient, models.PROTECT, related_name="smears")
+    accession = models.CharField(max_length=64)
+    accession_key = models.TextField(editable=False)
+    collected_at = models.DateTimeField("collected")
+    age = models.PositiveSmallIntegerField(null=True, editable=False)  # whole years at collection
+    requester = models.CharField(max_length=200, blank=True)
+    priority = models.CharField(max_length=8, choices=Priority, default=Priority.ROUTINE)
+    wbc = models.FloatField("WBC", null=True, blank=True)  # ×10⁹/L, whatever the entry unit
+    wbc_corrected = models.BooleanField("the WBC is already corrected for nucleated red cells", default=False)
+    layout = models.CharField(max_length=12, choices=[(str(k), v) for k, v in LAYOUTS], default=str(Layout.AUTO))
+    method = models.CharField(max_length=20, default="neural")
+    synthetic = models.BooleanField(default=False, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    voided_at = models.DateTimeField(null=True, editable=False)
+    void_reason = models.TextField(blank=True, editable=False)
+
+    # Only `refresh` writes the rest.
+    status = models.CharField(max_length=10, choices=Status, default=Status.EMPTY)
+    revision = models.PositiveIntegerField(default=0)
+    urgency = models.PositiveSmallIntegerField(default=0)
+    referred = models.BooleanField(default=False)
+    unfinished = models.TextField(blank=True)  # why cells may be missing
+    aml = models.CharField(max_length=16, default=str(Aml.NOT_ASSESSED))
+    apl = models.BooleanField(default=False)
+    leukocytes = models.PositiveIntegerField(default=0)
+    blasts = models.PositiveIntegerField(default=0)
+    differential = models.JSONField(default=dict)
+    flags = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["accession_key"], condition=models.Q(voided_at=None), name="one_accession")
+        ]
+        indexes = [models.Index(fields=["status", "-urgency", "created_at"])]
+
+    def __str__(self) -> str:
+        return f"smear {self.pk}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def child(self) -> bool:
+        return self.age is not None and self.age < 18

@@ -1,0 +1,46 @@
+"""When a smear goes to a pathologist. A raised flag is a row that nothing removes."""
+
+from analysis.flags import Aml, Rules, Summary
+from analysis.labels import LYMPHOCYTES, Label
+from wbcportal.audit import trail
+from wbcportal.smears.models import Flag, Ground, Smear, Status
+from wbcportal.smears.readings import Readings
+
+BLAST_GROUNDS = (Ground.AML_SUSPECTED, Ground.BLASTS_SEEN)
+
+
+def flagged(summary: Summary) -> list[Ground]:
+    """The blast and APL flags in a summary that refer a smear."""
+    blasts = [Ground(summary.flags.aml)] if summary.flags.aml in (Aml.SUSPECTED, Aml.BLASTS_SEEN) else []
+    return [*blasts, Ground.APL] if summary.flags.apl else blasts
+
+
+def other_grounds(smear: Smear, readings: Readings, summary: Summary, rules: Rules) -> list[Ground]:
+    lymphocytes = summary.differential.absolute(LYMPHOCYTES) or 0
+    known = Flag.objects.filter(smear__patient=smear.patient_id, smear__status=Status.SIGNED)
+    grounds = {
+        Ground.ABNORMAL_LYMPHOCYTES: any(cell.label is Label.ABNORMAL_LYMPHOCYTE for cell in readings.reviewed),
+        Ground.DOUBTFUL_CELL: readings.doubtful,
+        Ground.LYMPHOCYTOSIS: lymphocytes > rules.referred_lymphocytes
+        and not smear.child
+        and not known.filter(ground=Ground.LYMPHOCYTOSIS).exists(),
+    }
+    return [ground for ground, found in grounds.items() if found]
+
+
+def raise_flag(smear: Smear, ground: Ground, *, by: object, note: str = "") -> None:
+    """Nothing happens if that flag, or the graver blast flag, already stands. A request with a note always counts."""
+    covering = BLAST_GROUNDS if ground is Ground.BLASTS_SEEN else (ground,)
+    if ground is not Ground.ASKED and smear.raised.filter(ground__in=covering).exists():
+        return
+    Flag.objects.create(smear=smear, ground=ground, by=str(by), note=note)
+    trail.record(
+        by,
+        "flag.raised",
+        f"Referred the smear: {ground.label}",
+        smear=smear.pk,
+        before={"referred": smear.referred},
+        after={"referred": True, "flag": ground},
+        reason=note,
+    )
+    smear.referred = True

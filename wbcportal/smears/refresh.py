@@ -1,0 +1,131 @@
+"""`refresh`, the only writer of a smear's status, urgency, flags, counts and revision."""
+
+from functools import partial
+from typing import Any
+
+from django.db.models import Count, Q
+
+from analysis.flags import Aml, Summary, referral_message, summarise
+from analysis.labels import BLASTS
+from wbcportal.audit import trail
+from wbcportal.jobs.models import Job, State
+from wbcportal.lab.models import Site
+from wbcportal.smears import readings, referral
+from wbcportal.smears.models import Ground, Priority, Smear, Status
+
+ANALYSIS_JOB = "analysis"
+
+
+def refresh(smear: Smear, *, by: object | None = None) -> None:
+    """Bring a locked smear up to date. `by` is the person who has just acted on its cells or findings, if any."""
+    was = smear.status
+    if smear.voided_at:
+        smear.status, smear.urgency = Status.VOID, 0
+    elif report := smear.reports.order_by("version").last():
+        content = report.content
+        smear.status, smear.urgency = Status.SIGNED, 0
+        smear.differential, smear.flags = content["differential"], content["flags"]
+    else:
+        _assess(smear, by)
+    smear.aml, smear.apl = smear.flags["aml"], smear.flags["apl"]
+    smear.revision += 1
+    smear.save()
+    if was == Status.ANALYSING and smear.status in (Status.READY, Status.FAILED):
+        _record_outcome(smear)
+
+
+def _assess(smear: Smear, by: object | None) -> None:
+    smear.status, smear.unfinished, usable = _progress(smear)
+    rules, cells = Site.current().rules, readings.read(smear)
+    summary_of = partial(
+        summarise,
+        rules=rules,
+        wbc=smear.wbc,
+        wbc_corrected=smear.wbc_corrected,
+        unfinished=smear.unfinished or (None if usable else "no image is usable"),
+        child=smear.child,
+    )
+    summary = summary_of(cells.reviewed)
+
+    # Half an upload can mislead, so its flags show but are not yet recorded. Once a person acts on it they are,
+    # or that person could relabel or remove the evidence first.
+    if smear.status != Status.ANALYSING or by:
+        for ground in referral.flagged(summary_of(cells.machine)):
+            referral.raise_flag(smear, ground, by=trail.ANALYSIS)
+        for ground in referral.flagged(summary) + referral.other_grounds(smear, cells, summary, rules):
+            referral.raise_flag(smear, ground, by=by or trail.ANALYSIS)
+
+    result = summary.as_json()
+    smear.differential, smear.flags = result["differential"], _standing(smear, result["flags"])
+    smear.leukocytes, smear.blasts = summary.differential.leukocytes, summary.differential.count(BLASTS)
+    smear.urgency = _urgency(smear, summary)
+
+
+def _progress(smear: Smear) -> tuple[Status, str, int]:
+    """The status, why cells may be missing, and the number of usable images."""
+    job = Job.objects.filter(kind=ANALYSIS_JOB, subject=smear.pk).first()
+    uploads = list(smear.uploads.filter(settled=False))
+    missing, refused = sum(upload.missing for upload in uploads), sum(upload.refused for upload in uploads)
+    images = smear.images.filter(exclusion="").aggregate(
+        failures=Count("pk", filter=Q(failed=True)), usable=Count("pk", filter=Q(problem=""))
+    )
+    waiting = f"the upload is unfinished ({_some(missing, 'file')} still to come)" if missing else ""
+    if not job:
+        status, why = Status.EMPTY, waiting or "there are no images"
+    elif job.state == State.FAILED:
+        status, why = Status.FAILED, f"the analysis failed: {job.error}"
+    elif job.state != State.DONE or missing:
+        status, why = Status.ANALYSING, waiting or "the analysis is unfinished"
+    elif images["failures"]:
+        status, why = Status.FAILED, f"the analysis failed on {_some(images['failures'], 'image')}"
+    else:
+        status, why = Status.READY, f"{_some(refused, 'file')} could not be stored" if refused else ""
+    return status, why, images["usable"]
+
+
+def _standing(smear: Smear, flags: dict[str, Any]) -> dict[str, Any]:
+    """The cells' flags, under any graver one that was raised: only a pathologist's signature lowers that."""
+    raised = list(smear.raised.order_by("pk"))
+    blast_flags = [Aml(flag.ground) for flag in raised if flag.ground in referral.BLAST_GROUNDS]
+    aml = min([Aml(flags["aml"]), *blast_flags], key=list(Aml).index)
+    return flags | {
+        "aml": aml,
+        "message": flags["message"] if aml == flags["aml"] else referral_message(aml, child=smear.child),
+        "apl": flags["apl"] or any(flag.ground == Ground.APL for flag in raised),
+        "cells": {name: flags[name] for name in ("aml", "message", "apl")},
+        "raised": [
+            {"ground": f.ground, "text": f.get_ground_display(), "by": f.by, "note": f.note, "at": f.at.isoformat()}
+            for f in raised
+        ],
+    }
+
+
+def _urgency(smear: Smear, summary: Summary) -> int:
+    """Higher comes first. Within a tier: STAT, then the share of blasts, in fifths."""
+    flags, stat = summary.flags, smear.priority == Priority.STAT
+    tiers = [
+        smear.flags["apl"],
+        smear.flags["aml"] == Aml.SUSPECTED,
+        stat or flags.urgent or bool(flags.critical),
+        smear.referred or flags.aml is Aml.BLASTS_SEEN,
+        smear.status == Status.FAILED or flags.aml is Aml.POSSIBLE_BLASTS,
+        True,
+    ]
+    tier = len(tiers) - 1 - tiers.index(True)
+    return 100 * tier + 10 * stat + int(summary.differential.percent(BLASTS) // 20)
+
+
+def _record_outcome(smear: Smear) -> None:
+    done = smear.status == Status.READY
+    trail.record(
+        trail.ANALYSIS,
+        "analysis.finished" if done else "analysis.failed",
+        "Finished the analysis" if done else smear.unfinished[0].upper() + smear.unfinished[1:],
+        smear=smear.pk,
+        before={"status": Status.ANALYSING},
+        after={"status": smear.status, "leukocytes": smear.leukocytes, "blasts": smear.blasts, "flag": smear.aml},
+    )
+
+
+def _some(number: int, thing: str) -> str:
+    return f"{number} {thing}{'' if number == 1 else 's'}"

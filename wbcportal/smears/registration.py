@@ -1,0 +1,115 @@
+"""Registering patients and smears, and correcting an order."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from analysis.results import Layout
+from wbcportal.accounts.models import User
+from wbcportal.accounts.permissions import Act, require
+from wbcportal.audit import trail
+from wbcportal.lab.models import Site
+from wbcportal.lab.wbc import read_wbc
+from wbcportal.smears import search, uploads
+from wbcportal.smears.changes import request_analysis, reviewing
+from wbcportal.smears.models import Patient, Priority, Sex, Smear
+from wbcportal.smears.refresh import refresh
+
+EARLIEST = date(1900, 1, 1)
+CLOCK_SLACK = timedelta(hours=1)
+
+
+@transaction.atomic
+def register_patient(
+    *,
+    mrn: str,
+    family_name: str,
+    given_name: str = "",
+    birth_date: date | None = None,
+    sex: str = Sex.UNKNOWN,
+    by: User,
+) -> Patient:
+    require(by, Act.REGISTER)
+    if birth_date and not EARLIEST <= birth_date <= timezone.localdate(timezone=Site.current().zone):
+        raise ValidationError({"birth_date": f"The date of birth must lie between {EARLIEST.year} and today."})
+    values = {"mrn": mrn, "family_name": family_name, "given_name": given_name, "birth_date": birth_date, "sex": sex}
+    patient = Patient(**values, mrn_key=search.key(mrn), search_text=search.fold(f"{mrn} {family_name} {given_name}"))
+    patient.clean_fields()
+    with _unique("mrn", "A patient with this record number is already registered."):
+        patient.save()
+    trail.record(by, "patient.registered", f"Registered {patient}", after=values)
+    return patient
+
+
+@transaction.atomic
+def register_smear(
+    patient: Patient,
+    *,
+    accession: str,
+    collected_at: datetime,
+    wbc: float | None = None,
+    wbc_confirmed: bool = False,
+    wbc_corrected: bool | None = None,
+    priority: str = Priority.ROUTINE,
+    layout: str = Layout.AUTO,
+    requester: str = "",
+    expected_images: int | None = None,
+    synthetic: bool = False,
+    by: User,
+) -> Smear:
+    """`wbc` is in the site's entry unit. Unless `wbc_corrected` is given, the site's analyser decides it."""
+    require(by, Act.REGISTER)
+    site = Site.current()
+    if not collected_at.date() >= EARLIEST or collected_at > timezone.now() + CLOCK_SLACK:
+        raise ValidationError({"collected_at": f"The collection must lie between {EARLIEST.year} and now."})
+    age = patient.age_on(timezone.localdate(collected_at, site.zone))
+    if age is not None and age < 0:
+        raise ValidationError({"collected_at": "That is before the patient was born."})
+    values = {
+        "accession": accession,
+        "collected_at": collected_at,
+        "wbc": None if wbc is None else read_wbc(wbc, site, confirmed=wbc_confirmed),
+        "wbc_corrected": site.wbc_corrected if wbc_corrected is None else wbc_corrected,
+        "priority": priority,
+        "layout": layout,
+        "requester": requester,
+    }
+    smear = Smear(**values, patient=patient, age=age, accession_key=search.key(accession), synthetic=synthetic)
+    smear.clean_fields(exclude=["differential", "flags"])
+    with _unique("accession", "A smear with this accession is already registered."):
+        smear.save()
+    trail.record(by, "smear.registered", "Registered the smear", smear=smear.pk, after=values | {"mrn": patient.mrn})
+    refresh(smear)
+    if expected_images:
+        uploads.declare(smear, expected_images, by=by)
+        smear.refresh_from_db()
+    return smear
+
+
+def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear:
+    """Correct the WBC, priority, requester or layout. Another layout means another analysis."""
+    values = dict(changes)
+    confirmed = values.pop("wbc_confirmed", False)
+    with reviewing(smear, by=by) as smear:
+        if values.get("wbc") is not None:
+            values["wbc"] = read_wbc(values["wbc"], Site.current(), confirmed=confirmed)
+        before, after = trail.assign(smear, values)
+        if after:
+            trail.record(by, "smear.changed", "Changed the order", smear=smear.pk, before=before, after=after)
+        if "layout" in after and smear.images.exists():
+            request_analysis(smear)
+    return smear
+
+
+@contextmanager
+def _unique(field: str, message: str) -> Iterator[None]:
+    """The database is the judge of duplicates, since two people may register at the same moment."""
+    try:
+        yield
+    except IntegrityError:
+        raise ValidationError({field: message}) from None

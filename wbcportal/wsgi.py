@@ -1,0 +1,8 @@
+"""What gunicorn serves in production."""
+
+import os
+
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "wbcportal.settings")
+application = get_wsgi_application()
