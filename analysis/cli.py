@@ -69,6 +69,8 @@ def _save_overlays(result: Analysis, folder: Path) -> None:
 
 
 def _table(result: Analysis) -> str:
+    from analysis.pipeline import caveat
+
     differential, flags = result.summary.differential.as_json(), result.summary.flags
     statuses = Counter("repeated" if image.duplicate_of else image.status for image in result.images)
     lines = [
@@ -79,6 +81,7 @@ def _table(result: Analysis) -> str:
         if calibration:
             scale = f"{calibration.microns_per_pixel:.3f} µm a pixel, from the {calibration.scale_from}"
             lines.append(f"  {count} as {calibration.layout} at {scale}")
+            lines += [f"  {note}"] if (note := caveat(calibration)) else []
     for image in result.images:
         if image.status != "ok":
             page = f", page {image.page + 1}" if image.page else ""

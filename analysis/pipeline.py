@@ -17,15 +17,16 @@ from analysis import methods
 from analysis.flags import Summary, summarise
 from analysis.folders import image_files
 from analysis.imaging.decoding import MAX_BYTES, TOO_MANY_BYTES, Picture, Refused, decode, page_count
-from analysis.imaging.quality import problem_at_scale
+from analysis.imaging.quality import caveat, problem_at_scale
 from analysis.imaging.scale import NO_SCALE, calibrate
 from analysis.imaging.survey import survey
 from analysis.methods import Method
 from analysis.results import Calibration, Cell, Findings, Layout, Survey
 
-__all__ = ["NO_SCALE", "Analysis", "ImageResult", "analyse", "calibrate", "examine", "in_parallel", "survey"]
+__all__ = ["NO_SCALE", "Analysis", "ImageResult", "analyse", "calibrate", "caveat", "examine", "in_parallel", "survey"]
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 THREADS = min(4, os.cpu_count() or 1)  # each holds a decoded image
 
@@ -40,7 +41,7 @@ def examine(method: Method, picture: Picture, survey: Survey, calibration: Calib
 
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` over a few threads, in order. Items are drawn in the caller's thread, only a little ahead of the results."""
+    """`map` over a few threads, in order. Items are drawn in the caller's thread, a little ahead of the results."""
     cv2.setNumThreads(1)  # the libraries' own pools would only compete with ours
     with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
         waiting: deque[Future[Result]] = deque()
@@ -155,10 +156,7 @@ def _examine_page(method: Method, calibrations: dict[Survey, Calibration | None]
         return _refused(image, refusal)
     if findings.problem:
         return replace(image, status="unusable", message=findings.problem, calibration=calibration)
-    by_white_cells = calibration and calibration.scale_from == "white cells"
-    message = (
-        "Too few red cells to measure, so the scale is a rough one, from the white cells." if by_white_cells else None
-    )
+    message = caveat(calibration) if calibration else None
     return replace(image, message=message, calibration=calibration, cells=findings.cells)
 
 

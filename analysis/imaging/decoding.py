@@ -114,7 +114,7 @@ def _frames(data: bytes) -> list[int]:
             if not (page.is_reduced or page.is_mask):
                 frames.append(frame)
         # tifffile only logs a chain of pages that breaks off, and a lost page may be the one with the blast.
-        tiff.filehandle.seek(tiff.pages.next_page_offset)
+        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
         if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
             raise EOFError("the last page points to another")
     return frames or [0]
@@ -167,14 +167,14 @@ def _open_tiff(data: bytes, frame: int) -> tuple[Image.Image, int]:
 
 def _eight_bit(samples: NDArray, profile: bytes | None) -> Image.Image:
     """Deep samples, scaled by the bits in use: cameras store 10, 12 or 14 in a 16-bit word and do not say so."""
-    samples = np.atleast_3d(samples)
-    colours = 3 if samples.shape[2] >= 3 else 1
+    samples = samples.reshape(*samples.shape[:2], -1)
+    colours = 3 if samples.shape[-1] >= 3 else 1
     result = np.empty(samples.shape, np.uint8)
     for part in (np.s_[..., :colours], np.s_[..., colours:]):  # alpha has a range of its own
         top = float(samples[part].max(initial=0))
         full = 1 if top <= 1 else 2 ** math.ceil(math.log2(top + 1)) - 1
         np.multiply(samples[part].clip(min=0), np.float32(255.99 / full), out=result[part], casting="unsafe")
-    image = Image.fromarray(result[..., 0] if result.shape[2] == 1 else result)
+    image = Image.fromarray(result[..., 0] if result.shape[-1] == 1 else result)
     image.info["icc_profile"] = profile
     return image
 
@@ -187,7 +187,8 @@ def _srgb(image: Image.Image) -> Rgb:
     if profile:
         try:
             image = (
-                ImageCms.profileToProfile(image, BytesIO(profile), ImageCms.createProfile("sRGB"), 0, "RGB") or image
+                ImageCms.profileToProfile(image, BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+                or image
             )
         except ImageCms.PyCMSError:  # editors leave profiles that do not fit the pixels; browsers ignore those too
             image = image.convert("RGB")

@@ -20,7 +20,7 @@ class Light:
     lit: Mask  # False on a black surround
 
     def lit_over(self, pixels: Rgb) -> Mask:
-        return cv2.resize(self.lit.view(np.uint8), pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
+        return _stretched(self.lit, pixels)
 
     def balance(self, pixels: Rgb) -> Rgb:
         """The whole image, at any size, with its glass and its surround at GLASS."""
@@ -48,14 +48,26 @@ def measure_light(pixels: Rgb, *, uneven: bool) -> Light:
     """`uneven` also fits the lamp's fall-off, which needs a field wide enough to have glass in most parts."""
     small = reduced(pixels, _MAP_SIDE)
     lit = _lit(small)
-    glass = _glass(small[::2, ::2][lit[::2, ::2]])
+    slide = lit & _inside_margins(small)
+    glass = _glass(small[::2, ::2][slide[::2, ::2]])
     if uneven and min(pixels.shape[:2]) >= 4 * _TILES:
         # Sampled, not averaged: in a wide field averaging would mix red cells into every pixel of glass.
         step = max(1, min(pixels.shape[:2]) // _MAP_SIDE)
         sample = pixels[::step, ::step]
-        even = Light(glass[None, None], lit)
-        return Light(_fall_off(sample, even.lit_over(sample), glass), lit)
+        return Light(_fall_off(sample, _stretched(slide, sample), glass), lit)
     return Light(glass[None, None], lit)
+
+
+def _stretched(mask: Mask, pixels: Rgb) -> Mask:
+    return cv2.resize(mask.view(np.uint8), pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
+
+
+def _inside_margins(pixels: Rgb) -> Mask:
+    """All but a white margin, such as a screenshot has, which would otherwise be taken for the glass."""
+    x, y, width, height = cv2.boundingRect((pixels[..., 1] < 250).view(np.uint8))
+    inside = np.full(pixels.shape[:2], width * height < 0.4 * pixels[..., 1].size)  # else it is burnt-out glass
+    inside[y + 1 : y + height - 1, x + 1 : x + width - 1] = True
+    return inside
 
 
 def _glass(colours: Rgb) -> Plane:

@@ -12,6 +12,7 @@ from analysis.imaging.colour import density, hsi_points, purple
 _STAINED = 0.12  # the green density above which a pixel is not glass
 _SAMPLES = 200  # pixels drawn for each starting cluster
 _ROUNDS = 4
+_SURELY_PURPLE = 1.1  # no red cell has this tint, so it caps the floor in a view with none
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +34,15 @@ def find_stain(balanced: Rgb) -> Stain:
     so here glass, red cells, pale purple and deep purple each give a starting centre and an equal share of the sample.
     """
     densities = density(balanced)
-    tint, stained = purple(densities).ravel(), densities[..., 1].ravel() > _STAINED
+    green = np.ascontiguousarray(densities[..., 1])
+    tint, stained = purple(densities).ravel(), green.ravel() > _STAINED
     nothing = np.zeros(balanced.shape[:2], bool)
     if not stained.any():
         return Stain(nothing, nothing)
-    floor = _purple_floor(_spread(tint[stained], 4000))
+    inner = green > 0.8 * cv2.dilate(green, np.ones((3, 3), np.uint8))  # a cell's rim is part glass
+    typical = _spread(np.flatnonzero(stained & inner.ravel()), 2000)
+    margin = min(0.1, 0.3 * _quantile(green.ravel()[typical], 0.3))  # a pale stain has smaller differences
+    floor = _purple_floor(tint[typical], margin)
     beyond = stained & (tint > floor)
     if not beyond.any():
         return Stain(nothing, nothing)
@@ -69,10 +74,13 @@ def _nearest(points: Plane, centres: Plane) -> NDArray[np.intp]:
     return (points @ centres.T - (centres * centres).sum(axis=1) / 2).argmax(axis=1)
 
 
-def _purple_floor(tints: Plane) -> float:
-    """The tint that red cells stay under. The cap serves images whose stained pixels are mostly white cells."""
-    red_cells = max(_quantile(tints, 0.4), 0)
-    return min(1.5 * red_cells + 0.1, 0.7)
+def _purple_floor(tints: Plane, margin: float) -> float:
+    """The tint that red cells stay under. They are sought from below, since blasts may well outnumber them."""
+    red_cells = _quantile(tints, 0.12)
+    for _ in range(3):
+        floor = 1.5 * max(red_cells, 0) + margin
+        red_cells = _quantile(tints[tints <= floor], 0.55)
+    return min(floor, _SURELY_PURPLE)
 
 
 def _quantile(values: Plane, share: float) -> float:

@@ -13,8 +13,13 @@ NO_SMEAR = "No stained blood cells can be made out; photograph a thin part of th
 OUT_OF_FOCUS = "The image is too blurred to classify cells; focus and photograph the field again."
 LOW_MAGNIFICATION = "The magnification is too low to classify cells; use a 40× to 100× objective."
 
+ROUGH_SCALE = "Too few red cells could be measured, so the scale is a rough one, from the white cells."
+FOUND_ONLY = "At this magnification cells are found but not classified; use a stronger objective or a larger image."
+
 COARSEST = 1.1  # µm a pixel
-MOST_BLUR = 0.8  # µm
+COARSEST_CLASSIFIED = 0.5  # beyond this chromatin is lost, and blasts begin to pass for mature cells
+MOST_BLUR = 0.85  # µm; at this blur the network already misses a tenth to a half of the blasts that it sees sharp
+_DENSEST_RED_CELLS = 1.6  # round shapes darker than this are ink
 
 
 def exposure_problem(pixels: Rgb, shorter_side: int) -> str | None:
@@ -28,7 +33,7 @@ def exposure_problem(pixels: Rgb, shorter_side: int) -> str | None:
     return None
 
 
-def content_problem(stain: Plane, red_cells: int, red_share: float, nucleus_share: float) -> str | None:
+def content_problem(stain: Plane, red_share: float, nucleus_share: float) -> str | None:
     """Whether the image shows stained blood.
 
     `stain` is the mean RGB density of all that is not glass, and the shares are the parts of that area that are
@@ -37,8 +42,10 @@ def content_problem(stain: Plane, red_cells: int, red_share: float, nucleus_shar
     if stain.max() < 0.04:
         return BLANK
     if np.ptp(stain) < 0.04 * stain.max():
-        return NO_COLOUR
-    if red_share + nucleus_share < 0.03:
+        return NO_COLOUR if red_share else NO_SMEAR
+    red, green, blue = stain
+    romanowsky = green > 0.8 * red and green > 0.7 * blue  # pink to violet, at worst grey-blue or straw
+    if not romanowsky or (nucleus_share < 0.03 and (red_share < 0.04 or green > _DENSEST_RED_CELLS)):
         return NO_SMEAR
     return None
 
@@ -47,6 +54,13 @@ def problem_at_scale(survey: Survey, calibration: Calibration) -> str | None:
     """What can be judged only once the scale is known."""
     if calibration.microns_per_pixel > COARSEST:
         return LOW_MAGNIFICATION
-    if survey.blur * calibration.microns_per_pixel > MOST_BLUR:
+    if survey.blur > max(MOST_BLUR / calibration.microns_per_pixel, 2.5):  # under 2.5 pixels, blur is not the fault
         return OUT_OF_FOCUS
     return None
+
+
+def caveat(calibration: Calibration) -> str | None:
+    """What a reader should know about a usable image's cells."""
+    if calibration.microns_per_pixel > COARSEST_CLASSIFIED:
+        return FOUND_ONLY
+    return ROUGH_SCALE if calibration.scale_from == "white cells" else None

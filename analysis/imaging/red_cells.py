@@ -29,12 +29,12 @@ def cell_mask(green: Plane, white_cells: Mask) -> Mask:
     return cv2.fillPoly(mask, pallors, (1,)) > 0
 
 
-def red_cell_diameters(cells: Mask, white_cells: Mask) -> Plane:
-    """The diameter in pixels of each red cell that has most of its rim against glass.
+def red_cell_diameters(cells: Mask, white_cells: Mask, least: float) -> Plane:
+    """The diameter in pixels of each red cell that has most of its rim against glass and is at least `least` wide.
 
     Rays from the middle of each inscribed disc find the rim, so a cell that touches others or the edge still counts.
     """
-    centres, radii = inscribed_discs(cells, 2.5)
+    centres, radii = inscribed_discs(cells, least / 2)
     kept = ~white_cells[centres[:, 1], centres[:, 0]]
     step = 1 + int(kept.sum()) // _MOST_DISCS
     middles = (centres[kept] @ np.array([1, 1j])).astype(np.complex64)[::step]
@@ -61,9 +61,9 @@ def red_cell_diameters(cells: Mask, white_cells: Mask) -> Plane:
 
 
 def _commonest(diameters: Plane) -> Plane:
-    """Those near the size that covers the most area, which leaves out platelets, specks and clumps."""
+    """Those near the commonest size, weighted by diameter, which leaves out both specks and clumps."""
     if not len(diameters):
         return diameters
     alike = np.abs(np.log(diameters[:, None] / diameters))
-    usual = ((alike < 0.2) @ diameters**2).argmax()
+    usual = ((alike < 0.2) @ diameters).argmax()
     return diameters[alike[usual] < 0.35]

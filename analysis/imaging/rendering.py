@@ -18,7 +18,7 @@ def window(picture: Picture, centre: Point, side: float, size: int) -> Rgb:
 
 
 def cut(pixels: NDArray[np.uint8], centre: Point, side: float, size: int, fill: int) -> NDArray[np.uint8]:
-    """A square of an array, shrunk by area averaging or enlarged by cubic interpolation, with `fill` beyond its edge."""
+    """A square of an array, shrunk by area averaging or enlarged by cubic interpolation, `fill` beyond its edge."""
     zoom, corner = size / side, np.array(centre) - side / 2
     if zoom > 1:
         shift = (0.5 - corner) * zoom - 0.5  # OpenCV counts from the middle of a pixel

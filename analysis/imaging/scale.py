@@ -15,7 +15,8 @@ SINGLE_CELL_SPAN = 42.0  # µm: the longer side of an analyser's export is under
 _STEP = 1.025  # scales are powers of this, so one more image seldom changes a smear's calibration
 _SAME_SIZE = 1.06  # one analyser's exports differ by a few pixels
 _OTHER_OBJECTIVE = 1.4  # neighbouring objectives differ by 1.5 times or more; one smear's red cells by far less
-_SURE = 8  # with this many red cells an image can show that it was taken at another magnification
+_SURE = 4  # with this many red cells an image can show that it was taken at another magnification
+_ENOUGH = 16  # red cells, for a scale that needs no help from other images
 _MOST_WEIGHT = 30  # red cells; beyond this an image's median gets no better
 
 
@@ -86,12 +87,14 @@ def _scale(group: list[Survey], overall: float | None) -> tuple[float, str] | No
     red, count = _red_cell_diameter(group), sum(survey.red_cells for survey in group)
     nuclei = [survey.nucleus_diameter for survey in group if survey.nucleus_diameter]
     nucleus = median(nuclei) if nuclei else None
-    if red and overall and count < 2 * _SURE and _apart(red, overall) < 1.25:
+    if red and overall and count < _ENOUGH and _apart(red, overall) < 1.25:
         red = overall  # crops of many sizes from one camera: each has too few red cells of its own
     # A stray disc or two may be platelets or debris, so they are believed only if they suit the white cells.
     plenty = count >= max(3, len(group) / 2)
     if red and (plenty or nucleus is None or (count >= len(group) / 2 and 0.8 < nucleus / red < 2.2)):
         return RED_CELL / red, "red cells"
+    if overall and nucleus and 0.8 < nucleus / overall < 1.8:
+        return RED_CELL / overall, "red cells"
     return (NUCLEUS / nucleus, "white cells") if nucleus else None
 
 

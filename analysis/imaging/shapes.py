@@ -46,3 +46,14 @@ def inscribed_discs(mask: Mask, least_radius: float) -> tuple[NDArray[np.intp], 
     ys, xs = np.divmod(np.flatnonzero(peaks), mask.shape[1])
     order = np.argsort(-depth[ys, xs], kind="stable")
     return np.stack([xs, ys], axis=1)[order], depth[ys, xs][order]
+
+
+def parted(mask: Mask, least_radius: float) -> Mask:
+    """Of one region made of discs joined at narrow waists, the disc nearest the middle. Any other region, whole."""
+    depth = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
+    cores = depth > max(0.68 * float(depth.max()), least_radius)
+    if len(rings(cores)) < 2:
+        return mask
+    nearest = cv2.distanceTransformWithLabels((~cores).view(np.uint8), cv2.DIST_L2, 3)[1]
+    part = mask & (nearest == nearest[mask.shape[0] // 2, mask.shape[1] // 2])
+    return filled(sorted(rings(part), key=cv2.contourArea)[-1:], mask.shape)

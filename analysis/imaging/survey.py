@@ -1,6 +1,7 @@
 """The first look at an image, before its scale is known: is it a stained smear, and how large are its cells?"""
 
 from dataclasses import dataclass
+from statistics import median
 
 import cv2
 import numpy as np
@@ -26,7 +27,7 @@ class _Look:
     """The measurements at one working size, in full-image pixels."""
 
     zoom: float  # full-image pixels to a working pixel
-    green: Plane  # the working image's green density
+    green: Plane  # the working image's green channel, where the stains have most contrast
     red_cells: Plane  # diameters
     red_share: float  # of the stained area outside white cells, the part that those red cells make up
     nucleus: float | None
@@ -46,11 +47,11 @@ def survey(picture: Picture) -> Survey:
         if looks[-1].green.shape == picture.pixels.shape[:2] or _settled(looks[-1]):
             break
         looks.append(_look(reduced(picture.pixels, side), width, uneven=True))
-    look = looks[-1] if _settled(looks[-1]) else max(looks, key=lambda look: look.red_share + look.nucleus_share)
+    look = looks[-1] if _settled(looks[-1]) else max(looks, key=_evidence)
     return Survey(
         width,
         height,
-        problem=quality.content_problem(look.stain, len(look.red_cells), look.red_share, look.nucleus_share),
+        problem=quality.content_problem(look.stain, look.red_share, look.nucleus_share),
         red_cells=len(look.red_cells),
         red_cell_diameter=round(float(np.median(look.red_cells)), 2) if len(look.red_cells) else None,
         nucleus_diameter=look.nucleus and round(look.nucleus, 2),
@@ -61,9 +62,14 @@ def survey(picture: Picture) -> Survey:
 
 def _settled(look: _Look) -> bool:
     """Whether a finer look would add nothing."""
-    if len(look.red_cells) >= 2 and look.red_share > 0.1:
-        return float(np.median(look.red_cells)) / look.zoom >= _MEASURABLE
-    return look.nucleus_share > 0.1 and (look.nucleus or 0) / look.zoom >= 1.5 * _MEASURABLE
+    if not len(look.red_cells) or (diameter := float(np.median(look.red_cells))) < _MEASURABLE * look.zoom:
+        return False
+    return look.red_share > 0.3 or (look.nucleus_share > 0.1 and 0.7 < (look.nucleus or 0) / diameter < 2.2)
+
+
+def _evidence(look: _Look) -> float:
+    """Too coarse a look takes a few clumps for red cells, so many cells count for more than large ones."""
+    return look.red_share * len(look.red_cells) ** 0.5 + look.nucleus_share
 
 
 def _look(pixels: Rgb, full_width: int, *, uneven: bool) -> _Look:
@@ -73,29 +79,42 @@ def _look(pixels: Rgb, full_width: int, *, uneven: bool) -> _Look:
     green = np.ascontiguousarray(densities[..., 1])
     white_cells = opened(closed(stain.leukocytic, 1), 1)
     cells = cell_mask(green, white_cells)
-    diameters = red_cell_diameters(cells, white_cells)
-    areas, centred = _nuclei(opened(closed(stain.nuclear, 2), 2))
-    stained = max(np.count_nonzero(cells), 1)
+    areas, centred = _nuclei(white_cells, stain.nuclear)
+    nucleus = float(np.sqrt(4 / np.pi * median(areas))) if areas else 0.0
+    stained = max(int(np.count_nonzero(cells)), 1)
+    others = max(int(np.count_nonzero(cells & ~white_cells)), stained // 4, 1)
+    diameters = red_cell_diameters(cells, white_cells, least=5)
+    # Discs far smaller than a nucleus that fills the view are specks. But if they are many and make up much of the
+    # rest, they are red cells, and the "nucleus" is a clump of blasts.
+    dwarfed = len(diameters) and nucleus > max(0.15 * min(green.shape), 3 * float(np.median(diameters)))
+    if dwarfed and (len(diameters) < 10 or _area(diameters) < 0.15 * others):
+        diameters = red_cell_diameters(cells, white_cells, least=0.35 * nucleus)
     return _Look(
         zoom=zoom,
-        green=green,
+        green=balanced[..., 1].astype(np.float32),
         red_cells=diameters * zoom,
-        red_share=float(np.pi / 4 * (diameters**2).sum() / stained),
-        nucleus=float(np.sqrt(4 / np.pi * np.median(areas)) * zoom) if areas else None,
+        red_share=_area(diameters) / others,
+        nucleus=nucleus * zoom or None,
         nucleus_share=sum(areas) / stained,
         centred=centred,
         stain=np.array(cv2.mean(densities, cells.view(np.uint8))[:3], np.float32),
     )
 
 
-def _nuclei(mask: Mask) -> tuple[list[float], bool]:
-    """The areas of the large, compact nuclei, and whether one lies in the middle of the image."""
-    outlines = rings(mask)
+def _area(diameters: Plane) -> float:
+    return float(np.pi / 4 * (diameters**2).sum())
+
+
+def _nuclei(white_cells: Mask, nuclear: Mask) -> tuple[list[float], bool]:
+    """The area of the nucleus in each large, compact white cell, and whether one lies in the middle of the image."""
+    outlines = rings(white_cells)
     largest = max((cv2.contourArea(outline) for outline in outlines), default=0)
     areas, centred = [], False
     for outline in outlines:
         area, (middle, radius) = cv2.contourArea(outline), cv2.minEnclosingCircle(outline)
         if area > max(largest / 4, 20) and area > 0.3 * np.pi * radius**2:
-            areas.append(area)
-            centred |= bool(np.abs(np.array(middle) / mask.shape[::-1] - 0.5).max() < 0.12)
+            x, y, width, height = cv2.boundingRect(outline)
+            deep = int(np.count_nonzero(nuclear[y : y + height, x : x + width]))
+            areas.append(max(deep, 0.55 * area))  # of a blast, the deepest cluster may hold only the rim
+            centred |= bool(np.abs(np.array(middle) / white_cells.shape[::-1] - 0.5).max() < 0.15)
     return areas, centred

@@ -7,6 +7,7 @@ import numpy as np
 
 from analysis.imaging.arrays import Plane
 from analysis.imaging.decoding import Picture
+from analysis.imaging.quality import COARSEST_CLASSIFIED
 from analysis.labels import Label
 from analysis.methods.neural.naming import name
 from analysis.methods.neural.network import Network
@@ -17,8 +18,7 @@ from analysis.results import Calibration, Cell, Findings, Layout, Ring
 NO_CENTRAL_CELL = "No cell was found in the middle of this single-cell image; check it by eye, or change the layout."
 
 _MOSTLY_CUT = 0.36  # a disc cut in half has 0.39 of its outline along the cut
-_FRAGMENT = 45.0  # µm² of a cut cell: less is a sliver, about which the network only guesses
-_NEAR_MIDDLE = 9.0  # µm
+_SLIVER = 45.0  # µm²: a cut cell with less in view is mostly beyond the edge, whatever its shape
 _SURE = 0.75  # under this probability a cell is worth three more views
 
 
@@ -34,23 +34,23 @@ class Neural:
         stage = Stage(self._network, picture, calibration.microns_per_pixel)
         if calibration.layout == Layout.SINGLE_CELLS:
             return self._export(stage)
-        cells = [self._cell(stage, seen, counted=seen.cut < _MOSTLY_CUT) for seen in Search(stage).remaining()]
+        cells = [self._cell(stage, seen, counted=_in_view(seen)) for seen in Search(stage).cells()]
         return Findings(sorted(cells, key=lambda cell: (cell.box[1], cell.box[0])))
 
     def _export(self, stage: Stage) -> Findings:
         """The central cell, then any neighbour that looks like a blast."""
         middle = stage.picture.width / 2, stage.picture.height / 2
-        search, central = Search(stage), stage.settle_on(middle)
-        if central.label != Label.ARTEFACT and central.area:
-            search.claim(central)
-            others = search.remaining()
-        else:
-            others = sorted(search.remaining(), key=lambda seen: math.dist(seen.centre, middle))
-            if not others:
-                return Findings([], NO_CENTRAL_CELL)
-            central = others.pop(0)
-        neighbours = [self._cell(stage, seen, counted=False) for seen in others]
-        return Findings([self._cell(stage, central, counted=True), *(c for c in neighbours if c.possible_blast)])
+        seen = stage.settle_on(middle)
+        central = seen if seen.label != Label.ARTEFACT and seen.area else None
+        others = Search(stage, known=central).cells()
+        if central is None:  # a crop made by hand can be well off centre
+            central = min(filter(_in_view, others), key=lambda other: math.dist(other.centre, middle), default=None)
+        cells = [self._cell(stage, central, counted=True)] if central else []
+        neighbours = [self._cell(stage, other, counted=False) for other in others if other is not central]
+        # Beside a platelet, a white cell may be what the picture was taken for, so it stays in sight.
+        beside_platelet = bool(cells) and cells[0].label == Label.PLATELET
+        cells += [cell for cell in neighbours if cell.possible_blast or beside_platelet]
+        return Findings(cells, None if cells else NO_CENTRAL_CELL)
 
     def _cell(self, stage: Stage, sighting: Sighting, *, counted: bool) -> Cell:
         if sighting.answer.probabilities.max() < _SURE:
@@ -58,8 +58,9 @@ class Neural:
         answer = sighting.answer
         probabilities = dict(zip(self.labels, answer.probabilities.tolist(), strict=True))
         label, confidence, possible_blast = name(probabilities, self._network.thresholds)
-        if not counted and label == Label.BLAST:
-            label, possible_blast = Label.UNCLASSIFIED, True
+        too_coarse = stage.microns_per_pixel > COARSEST_CLASSIFIED
+        if too_coarse or (label == Label.BLAST and not counted):
+            label, possible_blast = Label.UNCLASSIFIED, possible_blast or label == Label.BLAST
         outline = _ring(sighting.outline, stage)
         x, y, width, height = cv2.boundingRect(outline)
         return Cell(
@@ -74,6 +75,11 @@ class Neural:
             probabilities=answer.probabilities,
             embedding=answer.embedding.astype(np.float16),
         )
+
+
+def _in_view(sighting: Sighting) -> bool:
+    """Whether most of a cell is inside the field."""
+    return sighting.cut < (_MOSTLY_CUT if sighting.area > _SLIVER else 0.1)
 
 
 def _ring(outline: Plane, stage: Stage) -> Ring:

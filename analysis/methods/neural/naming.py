@@ -11,12 +11,13 @@ _FAMILIES = (NEUTROPHILS, LYMPHOCYTES, frozenset({Label.METAMYELOCYTE, Label.MYE
 
 def name(probabilities: Mapping[Label, float], thresholds: Thresholds) -> tuple[Label, float, bool]:
     """The label, its confidence, and whether the cell is a possible blast."""
-    blast = probabilities[Label.BLAST]
+    blast, top = probabilities[Label.BLAST], max(probabilities.values())
     if blast > thresholds.blast:
         return Label.BLAST, blast, False
-    if blast >= thresholds.possible_blast:
+    if blast >= thresholds.possible_blast or blast == top:
         return Label.UNCLASSIFIED, blast, True
-    label = max(probabilities, key=probabilities.__getitem__)
-    family = next((family for family in _FAMILIES if label in family), {label})
-    sure = sum(probabilities.get(member, 0) for member in sorted(family)) >= thresholds.classified
-    return label if sure else Label.UNCLASSIFIED, probabilities[label], False
+    for label in sorted(probabilities, key=probabilities.__getitem__, reverse=True):
+        family = next((family for family in _FAMILIES if label in family), {label})
+        if sum(value for member, value in probabilities.items() if member in family) >= thresholds.classified:
+            return label, probabilities[label], False
+    return Label.UNCLASSIFIED, top, False

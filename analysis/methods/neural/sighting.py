@@ -10,7 +10,7 @@ from analysis.imaging.arrays import GLASS, Mask, Plane, Point, Rgb
 from analysis.imaging.decoding import Picture
 from analysis.imaging.light import measure_light, whiten
 from analysis.imaging.rendering import cut, reduced
-from analysis.imaging.shapes import filled, rings
+from analysis.imaging.shapes import filled, parted, rings
 from analysis.labels import Label
 from analysis.methods.neural.network import Answer, Network
 
@@ -18,6 +18,7 @@ SEARCH_MICRONS = 0.45  # a pixel of the reduced copy on which nuclei are sought
 _WIDE_FIELD = 80.0  # µm: from here on, every part of a field has glass by which to correct uneven light
 _OFF_CENTRE = 1.5  # µm; the network was trained on cells up to 2 µm from the middle
 _MOVES = 2
+_SMALLEST_RADIUS = 3.0  # µm, of a white cell; where the network outlines two as one, they are parted at the waist
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,7 @@ class Stage:
         answer = self.network.ask(window)
         background, cytoplasm, chromatin = (cv2.resize(plane, lit.shape) for plane in answer.outline)
         body = _central(lit & (np.maximum(cytoplasm, chromatin) > background))
+        body = parted(body, _SMALLEST_RADIUS * len(lit) / self.network.window_microns)
         nucleus = body & (chromatin > cytoplasm)
         pixel_area = (self.network.window_microns / len(lit)) ** 2
         outline = next(iter(rings(body)), np.empty((0, 2), np.int32))
@@ -120,4 +122,4 @@ def _central(mask: Mask) -> Mask:
 def _cut_share(body: Mask, lit: Mask) -> float:
     rim = body & (cv2.erode(body.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
     near_edge = cv2.erode(lit.view(np.uint8), np.ones((7, 7), np.uint8)) == 0
-    return float(np.count_nonzero(rim & near_edge) / max(np.count_nonzero(rim), 1))
+    return float(near_edge[rim].mean()) if rim.any() else 0.0
