@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "te
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "validation")
 _COLUMNS = ("path", "source", "split", "kind", "label", "patient", "mask", "boxes")
 _NOT_IMAGES = {".csv", ".doc", ".docx", ".json", ".md", ".pdf", ".txt", ".xls", ".xlsx", ".xml"}
+_ROW_IN_A_CELL = re.compile(r"\n.*\.(jpe?g|png|tiff?|bmp|webp|hei[cf])\b", re.IGNORECASE)
 _OTHER_NAMES = {
     Label.BLAST: ("myeloblast", "monoblast", "lymphoblast"),
     Label.BAND_NEUTROPHIL: ("band", "stab"),
@@ -134,7 +136,8 @@ def _file_named(folder: Path, name: str) -> Path | None:
 
 
 def _split_named(name: str) -> str:
-    return _SPLITS.get(name.casefold(), name.casefold())
+    name = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return _SPLITS.get(name, name)
 
 
 def _with_splits(places: dict[Sample, str]) -> dict[Sample, str]:
@@ -213,15 +216,24 @@ def _sample(row: dict[str, str], root: Path, source: str) -> Sample:
     if kind not in ("cell", "field"):
         raise DatasetError(f"the kind is {row['kind']!r}; write cell or field.")
     return Sample(
-        path=root / row["path"].replace("\\", "/"),
+        path=_located(root, row["path"]),
         source=row["source"] or source,
         split=_split_named(row["split"]),
         kind="cell" if kind == "cell" else "field",
         label=label,
         patient=row["patient"] or None,
-        mask=root / row["mask"].replace("\\", "/") if row["mask"] else None,
+        mask=_located(root, row["mask"]) if row["mask"] else None,
         boxes=boxes,
     )
+
+
+def _located(root: Path, written: str) -> Path:
+    """Windows writes backslashes, and macOS may store "ü" as two characters where the table has one."""
+    written = written.replace("\\", "/")
+    if written.isascii():
+        return root / written
+    spellings = [root / written, *(root / unicodedata.normalize(form, written) for form in ("NFC", "NFD"))]
+    return next(filter(Path.exists, spellings), spellings[0])
 
 
 def _boxes(text: str) -> tuple[Box, ...]:
@@ -271,8 +283,13 @@ def _under_header(
 
 def _lines(table: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    number = 1
     try:
         for cells in reader:
-            yield reader.line_num, [cell.strip() for cell in cells]
+            # An open quote makes one cell of the rows that follow, and their images would silently go unscored.
+            if any(_ROW_IN_A_CELL.search(cell) for cell in cells):
+                raise csv.Error("a cell runs on into the next row")
+            yield number, [cell.strip() for cell in cells]
+            number = reader.line_num + 1
     except csv.Error as error:
-        raise DatasetError(f"{table}, line {reader.line_num}: {error}; look for a quote that is not closed.") from error
+        raise DatasetError(f"{table}, line {number}: {error}; look for a quote that is not closed.") from error
