@@ -49,7 +49,8 @@ def _caption(outcome: Outcome, about: str) -> tuple[str, str]:
 
 
 def _drawing(picture: Picture, outcome: Outcome, about: str) -> Element:
-    if about == "class" and outcome.subject:
+    lone_in_field = outcome.detection is not None and len(outcome.cells) == 1
+    if outcome.subject and (about == "class" or (about == "outline" and lone_in_field)):
         x0, y0, x1, y1 = outcome.subject.box
         width = height = min(round(_MARGIN * max(x1 - x0, y1 - y0, picture.width / 8)), picture.width, picture.height)
         left = int(np.clip((x0 + x1 - width) / 2, 0, picture.width - width))
@@ -74,6 +75,10 @@ def _shapes(outcome: Outcome, about: str) -> Iterator[Element]:
     elif about == "detection" or not outcome.subject:
         for x0, y0, x1, y1 in outcome.sample.boxes or ():
             yield _polygon(np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], np.int32), "truth")
+    if about == "detection" and outcome.detection:
+        for x0, y0, x1, y1 in outcome.detection.missed + outcome.detection.false:
+            radius = max(x1 - x0, y1 - y0)
+            yield tag("circle", cx=str((x0 + x1) / 2), cy=str((y0 + y1) / 2), r=str(radius))
 
 
 def _polygon(ring: Ring, style: str) -> Element:

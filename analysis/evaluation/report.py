@@ -1,6 +1,7 @@
 """The scores and the worst mistakes as one HTML file that needs no network and runs no script."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
@@ -21,8 +22,16 @@ _CAUTION = (
     "This software is not a cleared medical device."
 )
 _KEY = (
-    "Blue is the cell as it was outlined, and yellow its nucleus. Dashed black lines are the true boxes or masks. "
-    "Point at a picture to hide the lines."
+    "Blue is the cell as it was outlined, and yellow its nucleus. Dashed black lines are the true boxes or masks, "
+    "and a circle marks a missed or false cell. Point at a picture to hide the lines."
+)
+_SMEAR_ROWS = (
+    ("Real smears with 5% blasts or more, referred", "with_blasts", attrgetter("referred")),
+    ("Resampled 5%-blast smears, referred", "five_percent_blasts", attrgetter("referred")),
+    ("Resampled normal smears, not cleared", "normal", attrgetter("not_cleared")),
+    ("Resampled left shifts with the APL flag", "left_shifted", attrgetter("apl")),
+    ("APL patients with the APL flag", "diagnosis:APL", attrgetter("apl")),
+    ("Other AML patients with the APL flag", "diagnosis:AML", attrgetter("apl")),
 )
 
 
@@ -62,6 +71,10 @@ def _overview(card: Scorecard) -> Table:
     for key, title in TITLES.items():
         if any(key in scores.figures for scores in sources):
             rows.append([title, *(tables.value(scores.figures.get(key)) for scores in sources)])
+    for title, kind, rate in _SMEAR_ROWS:
+        rates = [rate(scores.smears[kind]) if kind in scores.smears else None for scores in sources]
+        if any(rates):
+            rows.append([title, *map(tables.value, rates)])
     return Table("", ["Figure", *card.sources], rows, "A dash: the source's labels do not allow that figure.")
 
 
@@ -105,19 +118,22 @@ def _block(title: str, table: Element, note: str) -> Element:
 def _table(table: Table, style: str = "") -> Element | None:
     if not table.rows:
         return None
-    header = (
-        tag("th", name, scope="col", class_="number" * isinstance(cell, Value))
-        for name, cell in zip(table.header, table.rows[0], strict=True)
-    )
-    body = (tag("tr", *map(_cell, row)) for row in table.rows)
+    styles = [_column_style(column) for column in zip(*table.rows, strict=True)]
+    header = (tag("th", name, scope="col", class_=own) for name, own in zip(table.header, styles, strict=True))
+    body = (tag("tr", *map(_cell, row, styles)) for row in table.rows)
     element = tag("table", tag("thead", tag("tr", *header)), tag("tbody", *body), class_=style)
     return _block(table.title, element, table.note)
 
 
-def _cell(cell: str | Value) -> Element:
+def _column_style(column: Sequence[str | Value]) -> str:
+    values = [cell for cell in column if isinstance(cell, Value)]
+    return "number ranged" if any(value.interval for value in values) else "number" if values else ""
+
+
+def _cell(cell: str | Value, style: str) -> Element:
     if isinstance(cell, str):
         return tag("td", cell)
-    return tag("td", cell.text, tag("small", cell.interval) if cell.interval else None, class_="number")
+    return tag("td", cell.text, tag("small", cell.interval) if cell.interval else None, class_=style)
 
 
 def _matrix(title: str, scores: Classification | None) -> Element | None:

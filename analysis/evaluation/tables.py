@@ -31,15 +31,14 @@ class Table:
 def value(estimate: Estimate | None) -> Value:
     if estimate is None:
         return Value("–")
-    is_share = estimate.count is not None
-
-    def text(number: float) -> str:
-        if is_share:  # one miss in thousands must not print as 100%, nor one alarm as 0%
-            return ">99.9" if 0.999 < number < 1 else rounded(100 * number, 1)
-        return f"{number:.3f}" if abs(estimate.value) <= 1 else f"{number:.1f}"
-
-    bounds = "" if estimate.low is None or estimate.high is None else f"{text(estimate.low)}–{text(estimate.high)}"
-    return Value(text(estimate.value) + "%" * is_share, bounds)
+    if estimate.count is None:
+        factor, places = 1, 3 if abs(estimate.value) <= 1 else 1
+        text = f"{estimate.value:.{places}f}"
+    else:  # one miss in thousands must not print as 100%, nor one alarm as 0%
+        factor, places = 100, 1
+        text = ">99.9%" if 0.999 < estimate.value < 1 else f"{rounded(100 * estimate.value, 1)}%"
+    bounds = (f"{factor * bound:.{places}f}" for bound in (estimate.low, estimate.high) if bound is not None)
+    return Value(text, "–".join(bounds))
 
 
 def heading(card: Scorecard) -> list[str]:
@@ -65,12 +64,14 @@ def figures_table(scores: SourceScores) -> Table:
 
 
 def classes_table(title: str, scores: Classification | None) -> Table:
-    rows: list[list[str | Value]] = [
-        [spoken(name), Value(f"{own.recall.n:,}"), value(own.recall), value(own.precision)]
-        for name, own in (scores.classes.items() if scores else ())
-        if own.recall
-    ]
-    return Table(title, ["Class", "Images", "Recall", "Precision"], rows)
+    rows: list[list[str | Value]] = []
+    if scores:
+        for name, answers in scores.confusion.items():
+            own, wrong = scores.classes[name], Counter({key: count for key, count in answers.items() if key != name})
+            usual = "".join(f"{spoken(answer)}, {count}" for answer, count in wrong.most_common(1))
+            images = Value(f"{sum(answers.values()):,}")
+            rows.append([spoken(name), images, value(own.recall), value(own.precision), usual])
+    return Table(title, ["Class", "Images", "Recall", "Precision", "Commonest error"], rows)
 
 
 def smears_table(scores: SourceScores) -> Table:
@@ -109,7 +110,7 @@ def patients_table(scores: SourceScores) -> Table:
         [
             own.patient,
             own.diagnosis or "",
-            own.aml.text + ", exclude APL" * own.apl,
+            own.aml.text + "; exclude APL now" * own.apl,
             Value(str(own.leukocytes)),
             *(Value("–" if p is None else f"{rounded(p, 1)}%") for p in (own.true_blast_percent, own.blast_percent)),
         ]
