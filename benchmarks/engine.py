@@ -10,7 +10,6 @@ import csv
 import json
 import math
 import random
-import resource
 import subprocess
 import sys
 import time
@@ -22,8 +21,10 @@ from statistics import correlation, fmean, median
 import cv2
 import numpy as np
 
+from analysis import methods
 from analysis.flags import Aml, summarise
 from analysis.imaging.decoding import Picture, decode
+from analysis.imaging.shapes import filled
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LEUKOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
 from analysis.pipeline import ImageResult, analyse, calibrate, in_parallel, survey
 
@@ -62,6 +63,7 @@ def grouped(label: str) -> frozenset[Label]:
 
 def classes(data: Data) -> None:
     """Grouped accuracy. An unusable image, a missed cell and `unclassified` are all errors."""
+    known = methods.load("neural").labels
     for source in ("barcelona", "hopkins", "munich", "bccd", "cellavision", "jtsc"):
         results = data.analysed([row for row in data.rows(source) if row["label"]])
         pairs = []
@@ -74,7 +76,13 @@ def classes(data: Data) -> None:
         right = fmean(cell is not None and cell.label in grouped(truth) for truth, cell in pairs)
         unsure = fmean(cell is not None and cell.label == Label.UNCLASSIFIED for _, cell in pairs)
         lost = sum(cell is None for _, cell in pairs)
+        forced = fmean(
+            cell is not None and known[cell.probabilities.argmax()] in grouped(truth) for truth, cell in pairs
+        )
         print(f"{source}: {len(pairs)} cells, accuracy {right:.1%}, unclassified {unsure:.1%}, no cell in {lost}")
+        print(f"  by the likeliest class {forced:.1%}")
+        if masked := [_dice(data.folder / row["mask"], image) for row, image in results if row["mask"]]:
+            print("  Dice {:.2f} cell, {:.2f} nucleus".format(*np.mean(masked, axis=0)))
         if blasts := [cell for truth, cell in pairs if truth in BLASTS]:
             called = [truth in BLASTS for truth, cell in pairs if cell and cell.label in BLASTS]
             raised = fmean(bool(cell and (cell.label in BLASTS or cell.possible_blast)) for cell in blasts)
@@ -82,6 +90,14 @@ def classes(data: Data) -> None:
             print(f", precision {fmean(called):.2f}")
         if source == "hopkins":
             _patients(results)
+
+
+def _dice(mask: Path, image: ImageResult) -> list[float]:
+    truth = decode(mask.read_bytes()).pixels[..., 0]
+    cells = filled([cell.outline for cell in image.cells], truth.shape)
+    nuclei = filled([ring for cell in image.cells for ring in cell.nucleus], truth.shape)
+    pairs = (cells, truth > 64), (nuclei, truth > 192)
+    return [2 * (found & true).sum() / (found.sum() + true.sum()) for found, true in pairs]
 
 
 def _patients(results: list[tuple[Row, ImageResult]]) -> None:
@@ -166,10 +182,10 @@ def _time(paths: list[Path]) -> None:
         start = time.perf_counter()
         cells = sum(len(image.cells) for image in analyse(paths).images)
         seconds.append(time.perf_counter() - start)
-    print(f"{min(seconds):.2f} s, {cells} cells, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])  # kB; Linux only
+    print(f"{min(seconds):.2f} s, {cells} cells, {peak / 1024:.0f} MB")
 
 
-# Speed comes first, while this process is small: a child's peak memory starts from its parent's.
 SECTIONS: dict[str, Callable[[Data], None]] = {
     section.__name__: section for section in (speed, classes, normal_smears, scale, detection)
 }

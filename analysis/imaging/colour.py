@@ -13,11 +13,6 @@ def density(balanced: Rgb) -> Plane:
     return np.asarray(cv2.LUT(balanced, _DENSITY), np.float32)
 
 
-def purple(densities: Plane) -> Plane:
-    """How much more green than blue is absorbed. Haemoglobin absorbs both alike; stained chromatin passes blue."""
-    return densities[..., 1] - densities[..., 2]
-
-
 def hsi_points(pixels: Rgb) -> Plane:
     """HSI as the Cartesian (S·cos H, S·sin H, I), each within ±1, so that hues either side of 0° are close."""
     red, green, blue = (pixels[..., channel] / np.float32(255) for channel in range(3))

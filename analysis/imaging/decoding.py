@@ -23,6 +23,7 @@ MAX_FILE_PIXELS = 1_000_000_000  # all pages together
 KEPT_PIXELS = 25_000_000  # a larger picture is reduced: no objective resolves that much
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
+_JPEGS = ("JPEG", "MPO")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -129,8 +130,9 @@ def _read(data: bytes, frame: int, kept_pixels: int) -> tuple[Image.Image, tuple
     """A frame, upright and reduced to at most `kept_pixels`, with its full upright size."""
     image, orientation = _open_tiff(data, frame) if data.startswith(_TIFF_SIGNATURES) else _open(data)
     width, height = image.size
-    halvings = max(0, math.ceil(math.log(width * height / kept_pixels, 4)))
-    image.draft(None, (max(1, width >> halvings), max(1, height >> halvings)))
+    if image.format in _JPEGS:
+        halvings = max(0, math.ceil(math.log(width * height / kept_pixels, 4)))
+        image.draft(None, (max(1, width >> halvings), max(1, height >> halvings)))
     image.load()
     if image.mode not in ("RGB", "CMYK", "L") or image.has_transparency_data:
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
@@ -146,7 +148,7 @@ def _open(data: bytes) -> tuple[Image.Image, int]:
     if data.startswith(b"\xff\xd8"):
         data = data.rstrip(b"\0")  # an interrupted copy can end in zeros, which would decode as picture
     image = Image.open(BytesIO(data), formats=_FORMATS)
-    _check_size(image.width * image.height, MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS)
+    _check_size(image.width * image.height, MAX_JPEG_PIXELS if image.format in _JPEGS else MAX_PIXELS)
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     if image.format == "PNG" and data[24] == 16:  # the header's bit depth; Pillow would keep only the top byte
         return _eight_bit(imagecodecs.png_decode(data), image.info.get("icc_profile")), orientation
@@ -157,6 +159,8 @@ def _open_tiff(data: bytes, frame: int) -> tuple[Image.Image, int]:
     with tifffile.TiffFile(BytesIO(data)) as tiff:
         page = tiff.pages[frame].aspage()
         if page.bitspersample > 8:
+            if page.photometric not in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.MINISBLACK):
+                raise Refused("The TIFF has over 8 bits a sample but is not RGB; save it as RGB.")
             samples = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
             return _eight_bit(samples, page.iccprofile), int(page.tags.valueof("Orientation", 1))
     image = Image.open(BytesIO(data), formats=["TIFF"])
@@ -170,11 +174,11 @@ def _eight_bit(samples: NDArray, profile: bytes | None) -> Image.Image:
     samples = samples.reshape(*samples.shape[:2], -1)
     colours = 3 if samples.shape[-1] >= 3 else 1
     result = np.empty(samples.shape, np.uint8)
-    for part in (np.s_[..., :colours], np.s_[..., colours:]):  # alpha has a range of its own
-        top = float(samples[part].max(initial=0))
+    for part in (slice(colours), slice(colours, None)):  # alpha has a range of its own
+        top = float(samples[..., part].max(initial=0))
         full = 1 if top <= 1 else 2 ** math.ceil(math.log2(top + 1)) - 1
-        np.multiply(samples[part].clip(min=0), np.float32(255.99 / full), out=result[part], casting="unsafe")
-    image = Image.fromarray(result[..., 0] if result.shape[-1] == 1 else result)
+        np.multiply(samples[..., part].clip(min=0), np.float32(255.99 / full), out=result[..., part], casting="unsafe")
+    image = Image.fromarray(result.squeeze(axis=2) if samples.shape[-1] == 1 else result)
     image.info["icc_profile"] = profile
     return image
 

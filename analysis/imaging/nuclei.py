@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.imaging.arrays import Mask, Plane, Rgb
-from analysis.imaging.colour import density, hsi_points, purple
+from analysis.imaging.colour import density, hsi_points
 
 _STAINED = 0.12  # the green density above which a pixel is not glass
 _SAMPLES = 200  # pixels drawn for each starting cluster
@@ -33,32 +33,32 @@ def find_stain(balanced: Rgb) -> Stain:
     The paper clusters all pixels from a random start. Nuclei can be a thousandth of a field and then get no cluster,
     so here glass, red cells, pale purple and deep purple each give a starting centre and an equal share of the sample.
     """
-    densities = density(balanced)
-    green = np.ascontiguousarray(densities[..., 1])
-    tint, stained = purple(densities).ravel(), green.ravel() > _STAINED
-    nothing = np.zeros(balanced.shape[:2], bool)
+    green = density(balanced[..., 1])
+    # Haemoglobin absorbs green and blue alike, while stained chromatin lets blue through.
+    tint, stained = (green - density(balanced[..., 2])).ravel(), green.ravel() > _STAINED
+    inner = (green > 0.8 * cv2.dilate(green, np.ones((3, 3), np.uint8))).ravel()  # a cell's rim is part glass
+    nuclear, leukocytic = np.zeros(green.shape, bool), np.zeros(green.shape, bool)
     if not stained.any():
-        return Stain(nothing, nothing)
-    inner = green > 0.8 * cv2.dilate(green, np.ones((3, 3), np.uint8))  # a cell's rim is part glass
-    typical = _spread(np.flatnonzero(stained & inner.ravel()), 2000)
+        return Stain(nuclear, leukocytic)
+    typical = _spread(np.flatnonzero(stained & inner), 2000)
     margin = min(0.1, 0.3 * _quantile(green.ravel()[typical], 0.3))  # a pale stain has smaller differences
     floor = _purple_floor(tint[typical], margin)
-    beyond = stained & (tint > floor)
-    if not beyond.any():
-        return Stain(nothing, nothing)
-    deep = beyond & (tint >= (floor + _quantile(_spread(tint[beyond], 4000), 0.9)) / 2)
-    strata = [
-        _spread(np.flatnonzero(stratum), _SAMPLES)
-        for stratum in (~stained, stained & ~beyond, beyond & ~deep, deep)
-        if stratum.any()
-    ]
-    points, sample = hsi_points(unsharp(balanced)).reshape(-1, 3), np.concatenate(strata)
-    centres = k_means(points[sample], np.array([points[stratum].mean(axis=0) for stratum in strata]))
-    clusters = _nearest(points, centres)
-    members = np.bincount(clusters[sample], minlength=len(centres))
-    tints = np.bincount(clusters[sample], tint[sample], len(centres)) / members.clip(min=1)
-    leukocytic = ((tints > floor)[clusters] & beyond).reshape(nothing.shape)
-    return Stain(leukocytic & (clusters == tints.argmax()).reshape(nothing.shape), leukocytic)
+    purple = np.flatnonzero(stained & (tint > floor))
+    if not len(purple):
+        return Stain(nuclear, leukocytic)
+    deep = tint[purple] >= (floor + _quantile(tint[_spread(purple, 2000)], 0.9)) / 2
+    strata = (np.flatnonzero(~stained), typical[tint[typical] <= floor], purple[~deep], purple[deep])
+    sample = np.array([_spread(stratum, _SAMPLES) for stratum in strata if len(stratum)])
+    colours = unsharp(balanced).reshape(-1, 3)
+    points = hsi_points(colours[sample])
+    centres = k_means(points.reshape(-1, 3), points.mean(axis=1))
+    members = _nearest(points.reshape(-1, 3), centres)
+    sizes = np.bincount(members, minlength=len(centres)).clip(min=1)
+    tints = np.bincount(members, tint[sample.ravel()], len(centres)) / sizes
+    clusters = _nearest(hsi_points(colours[purple]), centres)
+    leukocytic.ravel()[purple] = tints[clusters] > floor
+    nuclear.ravel()[purple] = clusters == tints.argmax()
+    return Stain(nuclear & leukocytic, leukocytic)
 
 
 def k_means(points: Plane, centres: Plane) -> Plane:

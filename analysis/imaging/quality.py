@@ -19,7 +19,6 @@ FOUND_ONLY = "At this magnification cells are found but not classified; use a st
 COARSEST = 1.1  # µm a pixel
 COARSEST_CLASSIFIED = 0.5  # beyond this chromatin is lost, and blasts begin to pass for mature cells
 MOST_BLUR = 0.85  # µm; at this blur the network already misses a tenth to a half of the blasts that it sees sharp
-_DENSEST_RED_CELLS = 1.6  # round shapes darker than this are ink
 
 
 def exposure_problem(pixels: Rgb, shorter_side: int) -> str | None:
@@ -33,11 +32,11 @@ def exposure_problem(pixels: Rgb, shorter_side: int) -> str | None:
     return None
 
 
-def content_problem(stain: Plane, red_share: float, nucleus_share: float) -> str | None:
+def content_problem(stain: Plane, red_cells: int, red_share: float, nucleus_share: float, ink: bool) -> str | None:
     """Whether the image shows stained blood.
 
     `stain` is the mean RGB density of all that is not glass, and the shares are the parts of that area that are
-    recognisably red cells and nuclei.
+    recognisably red cells and nuclei. `ink` says that it is print, whose round letters pass for either.
     """
     if stain.max() < 0.04:
         return BLANK
@@ -45,9 +44,9 @@ def content_problem(stain: Plane, red_share: float, nucleus_share: float) -> str
         return NO_COLOUR if red_share else NO_SMEAR
     red, green, blue = stain
     romanowsky = green > 0.8 * red and green > 0.7 * blue  # pink to violet, at worst grey-blue or straw
-    if not romanowsky or (nucleus_share < 0.03 and (red_share < 0.04 or green > _DENSEST_RED_CELLS)):
-        return NO_SMEAR
-    return None
+    typical = green > 1.15 * red and green > 1.3 * blue  # then a thick or tight view may get by on one red cell
+    red_blood = red_cells >= 1 if typical else red_cells >= 4 and red_share >= 0.03
+    return None if romanowsky and not ink and (red_blood or nucleus_share >= 0.03) else NO_SMEAR
 
 
 def problem_at_scale(survey: Survey, calibration: Calibration) -> str | None:

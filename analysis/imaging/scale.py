@@ -15,7 +15,6 @@ SINGLE_CELL_SPAN = 42.0  # µm: the longer side of an analyser's export is under
 _STEP = 1.025  # scales are powers of this, so one more image seldom changes a smear's calibration
 _SAME_SIZE = 1.06  # one analyser's exports differ by a few pixels
 _OTHER_OBJECTIVE = 1.4  # neighbouring objectives differ by 1.5 times or more; one smear's red cells by far less
-_SURE = 4  # with this many red cells an image can show that it was taken at another magnification
 _ENOUGH = 16  # red cells, for a scale that needs no help from other images
 _MOST_WEIGHT = 30  # red cells; beyond this an image's median gets no better
 
@@ -53,18 +52,34 @@ def _cameras(surveys: Sequence[Survey]) -> list[list[Survey]]:
 def _magnifications(camera: list[Survey]) -> list[list[Survey]]:
     """Part a camera's images where the red cells show that the objective or the zoom was changed."""
     sizes: list[float] = []
-    sure = [survey for survey in camera if survey.red_cells >= _SURE]
     rest = camera
     while usual := _red_cell_diameter(rest):
         sizes.append(usual)
-        sure = rest = [s for s in sure if _apart(s.red_cell_diameter or usual, usual) > _OTHER_OBJECTIVE]
+        rest = [s for s in rest if _is_sure(s) and _apart(s.red_cell_diameter or usual, usual) > _OTHER_OBJECTIVE]
     if len(sizes) < 2:
         return [camera]
     groups: dict[float, list[Survey]] = {}
     for survey in camera:
-        own = survey.red_cell_diameter or (survey.nucleus_diameter or 0) * RED_CELL / NUCLEUS or sizes[0]
-        groups.setdefault(min((_apart(own, size), size) for size in sizes)[1], []).append(survey)
+        own = _own_diameter(survey) or sizes[0]
+        # An image leaves the commonest magnification only on good evidence.
+        stays = _apart(own, sizes[0]) < (_OTHER_OBJECTIVE if _is_sure(survey) else 1.8)
+        size = sizes[0] if stays else min((_apart(own, size), size) for size in sizes)[1]
+        groups.setdefault(size, []).append(survey)
     return list(groups.values())
+
+
+def _own_diameter(survey: Survey) -> float | None:
+    """A red cell's diameter going by one image. If it has few red cells, its nuclei have an equal say."""
+    by_nuclei = survey.nucleus_diameter and survey.nucleus_diameter * RED_CELL / NUCLEUS
+    if survey.red_cell_diameter and by_nuclei and not _is_sure(survey):
+        return math.sqrt(survey.red_cell_diameter * by_nuclei)
+    return survey.red_cell_diameter or by_nuclei
+
+
+def _is_sure(survey: Survey) -> bool:
+    """Whether an image alone can show that it was taken at another magnification."""
+    nucleus, red = survey.nucleus_diameter or 0, survey.red_cell_diameter or math.inf
+    return survey.red_cells >= 12 or (survey.red_cells >= 4 and 0.9 < nucleus / red < 1.6)
 
 
 def _apart(one: float, other: float) -> float:

@@ -20,6 +20,8 @@ from analysis.results import Survey
 
 _SIDES = (150, 440, 1100, 2200)  # working sizes, tried in turn until the red cells are large enough to measure
 _MEASURABLE = 15  # a red cell's diameter in working pixels
+_DENSEST_RED_CELL = 1.6  # in green
+_MEASURABLE_IN_BULK = 10  # the same, when a hundred of them average out the pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,7 @@ class _Look:
     nucleus_share: float  # of all stained area, the part inside compact nuclei
     centred: bool
     stain: Plane  # the mean density of the stained area, by channel
+    ink: bool
 
 
 def survey(picture: Picture) -> Survey:
@@ -51,7 +54,7 @@ def survey(picture: Picture) -> Survey:
     return Survey(
         width,
         height,
-        problem=quality.content_problem(look.stain, look.red_share, look.nucleus_share),
+        problem=quality.content_problem(look.stain, len(look.red_cells), look.red_share, look.nucleus_share, look.ink),
         red_cells=len(look.red_cells),
         red_cell_diameter=round(float(np.median(look.red_cells)), 2) if len(look.red_cells) else None,
         nucleus_diameter=look.nucleus and round(look.nucleus, 2),
@@ -62,9 +65,14 @@ def survey(picture: Picture) -> Survey:
 
 def _settled(look: _Look) -> bool:
     """Whether a finer look would add nothing."""
-    if not len(look.red_cells) or (diameter := float(np.median(look.red_cells))) < _MEASURABLE * look.zoom:
+    diameter = float(np.median(look.red_cells)) if len(look.red_cells) else 0
+    if diameter / look.zoom < (_MEASURABLE_IN_BULK if len(look.red_cells) >= 100 else _MEASURABLE):
         return False
-    return look.red_share > 0.3 or (look.nucleus_share > 0.1 and 0.7 < (look.nucleus or 0) / diameter < 2.2)
+    return (
+        look.red_share > 0.3
+        or len(look.red_cells) >= 100
+        or (look.nucleus_share > 0.1 and 0.7 < (look.nucleus or 0) / diameter < 2.2)
+    )
 
 
 def _evidence(look: _Look) -> float:
@@ -75,8 +83,7 @@ def _evidence(look: _Look) -> float:
 def _look(pixels: Rgb, full_width: int, *, uneven: bool) -> _Look:
     zoom = full_width / pixels.shape[1]
     balanced = measure_light(pixels, uneven=uneven).balance(pixels)
-    densities, stain = density(balanced), find_stain(balanced)
-    green = np.ascontiguousarray(densities[..., 1])
+    green, stain = density(balanced[..., 1]), find_stain(balanced)
     white_cells = opened(closed(stain.leukocytic, 1), 1)
     cells = cell_mask(green, white_cells)
     areas, centred = _nuclei(white_cells, stain.nuclear)
@@ -97,8 +104,16 @@ def _look(pixels: Rgb, full_width: int, *, uneven: bool) -> _Look:
         nucleus=nucleus * zoom or None,
         nucleus_share=sum(areas) / stained,
         centred=centred,
-        stain=np.array(cv2.mean(densities, cells.view(np.uint8))[:3], np.float32),
+        stain=np.array(cv2.mean(density(balanced), cells.view(np.uint8))[:3], np.float32),
+        ink=_is_ink(green, nucleus),
     )
+
+
+def _is_ink(green: Plane, nucleus: float) -> bool:
+    """Whether even the paler marks are darker than any red cell, though no nucleus is large enough to explain it."""
+    sample = green[::2, ::2]
+    peaks = cv2.dilate(green, np.ones((3, 3), np.uint8))[::2, ::2][sample > 0.15]  # a stroke's rim counts as its core
+    return bool(peaks.size and np.quantile(peaks, 0.3) > _DENSEST_RED_CELL and nucleus < 0.15 * min(green.shape))
 
 
 def _area(diameters: Plane) -> float:

@@ -17,7 +17,7 @@ from analysis.results import Calibration, Cell, Findings, Layout, Ring
 
 NO_CENTRAL_CELL = "No cell was found in the middle of this single-cell image; check it by eye, or change the layout."
 
-_MOSTLY_CUT = 0.36  # a disc cut in half has 0.39 of its outline along the cut
+_MOSTLY_CUT = 0.34  # a cell with this share of its outline along the edge is about half in view
 _SLIVER = 45.0  # µm²: a cut cell with less in view is mostly beyond the edge, whatever its shape
 _SURE = 0.75  # under this probability a cell is worth three more views
 

@@ -1,0 +1,219 @@
+"""The whole engine on drawn smears, whose cells and scale are known."""
+
+import json
+import math
+import subprocess
+import sys
+from dataclasses import asdict
+from itertools import count, islice
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from analysis import methods
+from analysis.imaging import quality
+from analysis.imaging.decoding import Picture
+from analysis.labels import Label
+from analysis.methods.neural import NO_CENTRAL_CELL
+from analysis.pipeline import calibrate, caveat, examine, in_parallel, survey
+from analysis.results import Calibration, Layout, Survey
+from analysis.synthetic import draw_smear
+
+EXPORT = Calibration(0.1, Layout.SINGLE_CELLS, "red cells")
+FIELD = Calibration(0.1, Layout.FIELDS, "red cells")
+
+
+def picture_of(pixels):
+    return Picture(np.ascontiguousarray(pixels, np.uint8), pixels.shape[1], pixels.shape[0])
+
+
+def examined(pixels, calibration=None):
+    picture = picture_of(pixels)
+    surveyed = survey(picture)
+    return examine(methods.load("neural"), picture, surveyed, calibration or calibrate([surveyed])[0])
+
+
+def resized(pixels, zoom):
+    return cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+
+
+def labels_at(cells, places, zoom=1.0):
+    """The labels of the cells whose outlines hold each place."""
+    return [
+        [cell.label for cell in cells if cv2.pointPolygonTest(cell.outline, (x * zoom, y * zoom), False) > 0]
+        for x, y in places
+    ]
+
+
+def export(label):
+    return next(draw_smear({label: 1})).pixels
+
+
+def pasted(ground, label, places):
+    """A copy of `ground` with a drawn cell, cut out along its outline, centred on each place."""
+    source, result = export(label), ground.copy()
+    mask = cv2.fillPoly(np.zeros(source.shape[:2], np.uint8), [examined(source, EXPORT).cells[0].outline], 1)
+    rows, columns = np.nonzero(mask)
+    for x, y in places:
+        result[rows + y - 180, columns + x - 180] = source[rows, columns]
+    return result
+
+
+@pytest.fixture(scope="module")
+def field():
+    counts = {Label.SEGMENTED_NEUTROPHIL: 3, Label.LYMPHOCYTE: 2, Label.BLAST: 2}
+    return next(draw_smear(counts, layout=Layout.FIELDS))
+
+
+@pytest.fixture(scope="module")
+def red_cells():
+    """A field of 0.1 µm a pixel with no white cell."""
+    drawing = next(draw_smear({Label.LYMPHOCYTE: 1}, layout=Layout.FIELDS))
+    pixels, (x, y) = drawing.pixels.copy(), drawing.cells[0][1]
+    cv2.circle(pixels, (round(x), round(y)), 60, np.percentile(pixels, 90, axis=(0, 1)).tolist(), cv2.FILLED)
+    return resized(pixels, drawing.microns_per_pixel / 0.1)
+
+
+@pytest.mark.parametrize("zoom", [0.5, 1, 3])
+def test_each_cell_of_a_field_is_found_once_at_any_size(field, zoom):
+    pixels = resized(field.pixels, zoom)
+    scale = calibrate([survey(picture_of(pixels))])[0].microns_per_pixel
+    cells = examined(pixels).cells
+    assert scale * zoom == pytest.approx(field.microns_per_pixel, rel=0.1)
+    assert labels_at(cells, [place for _, place in field.cells], zoom) == [[label] for label, _ in field.cells]
+    assert len(cells) == len(field.cells)
+
+
+def test_a_reduced_picture_reports_full_size_coordinates(field):
+    picture = Picture(field.pixels, 4 * field.pixels.shape[1], 4 * field.pixels.shape[0])
+    surveyed = survey(picture)
+    cells = examine(methods.load("neural"), picture, surveyed, calibrate([surveyed])[0]).cells
+    assert labels_at(cells, [place for _, place in field.cells], 4) == [[label] for label, _ in field.cells]
+
+
+@pytest.mark.parametrize("fault", ["yellow lamp", "uneven light", "pale stain", "eyepiece", "white margin"])
+def test_poor_pictures_give_the_same_cells(field, fault):
+    pixels, (height, width) = field.pixels, field.pixels.shape[:2]
+    if fault == "yellow lamp":
+        pixels = pixels * (0.7, 0.55, 0.3)
+    elif fault == "uneven light":
+        pixels = pixels * np.linspace(1, 0.55, width)[:, None]
+    elif fault == "pale stain":
+        pixels = 255 * (pixels / 255) ** 0.5
+    elif fault == "eyepiece":
+        pixels = np.pad(pixels, ((0, 200), (0, 200), (0, 0)), constant_values=8)
+    else:
+        pixels = np.pad(pixels * (0.7, 0.75, 0.7), ((0, height // 3), (0, 50), (0, 0)), constant_values=255)
+    cells = examined(pixels).cells
+    assert labels_at(cells, [place for _, place in field.cells]) == [[label] for label, _ in field.cells]
+    assert len(cells) == len(field.cells)
+
+
+def test_red_cells_and_platelets_give_no_cells(red_cells):
+    findings = examined(red_cells)
+    assert (findings.cells, findings.problem) == ([], None)
+
+
+def test_a_sheet_of_touching_blasts_is_parted(red_cells):
+    x0, y0, x1, y1 = examined(export(Label.BLAST), EXPORT).cells[0].box
+    step = round(0.92 * min(x1 - x0, y1 - y0))
+    places = [(400 + step * column, 300 + step * row) for row in range(5) for column in range(6)]
+    cells = examined(pasted(red_cells, Label.BLAST, places)).cells
+    assert labels_at(cells, places) == [[Label.BLAST]] * 30
+    assert len(cells) == 30
+
+
+def test_a_blast_mostly_beyond_the_edge_is_raised_but_not_counted(red_cells):
+    (cell,) = examined(pasted(red_cells, Label.BLAST, [(400, 400)])[:, 408:], FIELD).cells
+    assert (cell.counted, cell.possible_blast) == (False, True)
+
+
+def test_an_export_counts_only_its_central_cell_but_raises_a_neighbouring_blast():
+    ground = export(Label.LYMPHOCYTE)
+    central, neighbour = examined(pasted(ground, Label.BLAST, [(265, 265)]), EXPORT).cells
+    assert (central.label, central.counted) == (Label.LYMPHOCYTE, True)
+    assert (neighbour.label, neighbour.counted, neighbour.possible_blast) == (Label.UNCLASSIFIED, False, True)
+    assert len(examined(pasted(ground, Label.SEGMENTED_NEUTROPHIL, [(275, 275)]), EXPORT).cells) == 1
+
+
+def test_an_export_without_a_cell_says_so():
+    pixels = np.full((360, 360, 3), 240, np.uint8)
+    for x, y in [(60, 60), (300, 60), (60, 300), (300, 300), (180, 50)]:
+        cv2.circle(pixels, (x, y), 36, (215, 160, 175), cv2.FILLED, cv2.LINE_AA)
+    assert examined(pixels, EXPORT).problem == NO_CENTRAL_CELL
+
+
+def test_cells_too_coarse_to_classify_are_never_called_normal(field):
+    pixels = resized(field.pixels, field.microns_per_pixel / 0.65)
+    cells = examined(pixels).cells
+    assert [cell.label for cell in cells] == [Label.UNCLASSIFIED] * len(field.cells)
+    assert caveat(calibrate([survey(picture_of(pixels))])[0]) == quality.FOUND_ONLY
+
+
+def _form(pixels):
+    page = np.full_like(pixels, 255)
+    for line in range(12):
+        cv2.putText(page, "Blood count, ward 8, good", (40, 70 + 70 * line), 0, 2, (70, 0, 120), 4, cv2.LINE_AA)
+    return page
+
+
+@pytest.mark.parametrize(
+    ("spoil", "problem"),
+    [
+        (lambda pixels: pixels[..., [1, 1, 1]], quality.NO_COLOUR),
+        (lambda pixels: np.full_like(pixels, 230), quality.BLANK),
+        (lambda pixels: pixels // 12, quality.TOO_DARK),
+        (lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 11), quality.OUT_OF_FOCUS),
+        (lambda pixels: resized(pixels, 0.1), quality.LOW_MAGNIFICATION),
+        (lambda pixels: pixels[:20], quality.TOO_SMALL),
+        (lambda pixels: pixels[..., [1, 0, 2]], quality.NO_SMEAR),
+        (_form, quality.NO_SMEAR),
+    ],
+)
+def test_an_unusable_image_gives_its_reason_and_no_cells(field, spoil, problem):
+    findings = examined(spoil(field.pixels))
+    assert (findings.problem, findings.cells) == (problem, [])
+
+
+@settings(max_examples=40)
+@given(st.integers(1, 700), st.integers(1, 500), st.integers(0, 450), st.sampled_from([0.25, 0.6, 1]))
+def test_any_crop_gives_a_reason_or_cells_inside_it(field, width, height, offset, zoom):
+    pixels = resized(field.pixels, zoom)[int(offset * zoom) :, int(offset * zoom) :][:height, :width]
+    findings = examined(pixels)
+    assert not (findings.problem and findings.cells)
+    for cell in findings.cells:
+        x0, y0, x1, y1 = cell.box
+        assert 0 <= x0 < x1 <= pixels.shape[1]
+        assert 0 <= y0 < y1 <= pixels.shape[0]
+        assert math.isclose(cell.probabilities.sum(), 1, abs_tol=1e-3)
+
+
+def test_a_survey_survives_json(field):
+    surveyed = survey(picture_of(field.pixels))
+    assert Survey(**json.loads(json.dumps(asdict(surveyed)))) == surveyed
+
+
+def test_threads_give_identical_results(field):
+    def cells(pixels):
+        return [(cell.outline.tolist(), cell.probabilities.tolist()) for cell in examined(pixels).cells]
+
+    assert list(in_parallel(cells, [field.pixels] * 3)) == [cells(field.pixels)] * 3
+
+
+def test_in_parallel_keeps_order_and_draws_only_a_little_ahead():
+    numbers = count()
+    assert list(islice(in_parallel(lambda number: -number, numbers), 5)) == [0, -1, -2, -3, -4]
+    assert next(numbers) < 20
+
+
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [("cli", {"numpy"}), ("imaging.decoding", {"cv2"}), ("pipeline", set())],
+)
+def test_imports_stay_light(module, heavy):
+    code = f"import sys, analysis.{module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not (heavy | {"django", "onnxruntime", "sklearn", "skimage"}) & set(loaded)

@@ -1,0 +1,81 @@
+"""The engine on real images, which are not part of the repository."""
+
+import csv
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from analysis.flags import Aml
+from analysis.labels import NEUTROPHILS
+from analysis.pipeline import analyse
+
+SHARED = Path(__file__).parents[3] / "shared"
+DATA, INTAKE = SHARED / "data", SHARED / "intake"
+
+pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the real images are not at ../shared")
+
+
+def table(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines())) if path.exists() else []
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return [row for row in table(DATA / "images.csv") if row["split"] == "test"]
+
+
+def test_a_patient_with_aml_is_flagged():
+    assert analyse([DATA / "hopkins/test/Patient_17"]).summary.flags.aml == Aml.SUSPECTED
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mature_cells_are_all_counted_and_raise_no_flag(rows, seed):
+    mature = NEUTROPHILS | {"lymphocyte", "monocyte", "eosinophil", "basophil"}
+    paths = [DATA / row["path"] for row in rows if row["source"] == "barcelona" and row["label"] in mature]
+    summary = analyse(random.Random(seed).sample(paths, 100)).summary
+    assert (summary.flags.aml, summary.differential.leukocytes) == (Aml.NO_BLASTS_SEEN, 100)
+
+
+@pytest.mark.parametrize(
+    ("source", "layout", "scale"),
+    [
+        ("munich", "single-cells", 0.0707),
+        ("bccd", "fields", 0.072),
+        ("cellavision", "single-cells", None),
+        ("jtsc", "single-cells", None),
+        ("chula", "fields", None),
+        ("eyepiece-pig", "fields", None),
+    ],
+)
+def test_every_source_is_usable_at_the_right_scale(rows, source, layout, scale):
+    images = analyse([DATA / row["path"] for row in rows if row["source"] == source][:30]).images
+    assert sum(image.status == "ok" and image.calibration.layout == layout for image in images) >= 29
+    if scale:
+        assert images[0].calibration.microns_per_pixel == pytest.approx(scale, rel=0.1)
+
+
+def test_the_white_cells_of_camera_fields_are_found(rows):
+    fields = [row for row in rows if row["source"] == "bccd"][:30]
+    for row, image in zip(fields, analyse(DATA / row["path"] for row in fields).images, strict=True):
+        middles = [cell.outline.mean(axis=0) for cell in image.cells]
+        for x0, y0, x1, y1 in json.loads(row["boxes"] or "[]"):
+            assert sum(x0 < x < x1 and y0 < y < y1 for x, y in middles) == 1, row["path"]
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in table(INTAKE / "images.csv") if ".zip" not in case["file"]], ids=lambda case: case["file"]
+)
+def test_files_as_laboratories_send_them(case):
+    images = analyse([INTAKE / "images" / case["file"]]).images
+    if case["expect"] == "two cells":
+        assert [len(image.cells) for image in images] == [1, 1]
+    elif case["expect"] == "same":
+        (image,), (clean,) = images, analyse([INTAKE / "images/clean.png"]).images
+        (cell,), (expected,) = image.cells, clean.cells
+        zoom = clean.survey.width / image.survey.width
+        assert (cell.label, cell.counted) == (expected.label, True)
+        assert [edge * zoom for edge in cell.box] == pytest.approx(expected.box, abs=8)
+    else:
+        assert [(image.status, image.cells) for image in images] == [(case["expect"], [])]
