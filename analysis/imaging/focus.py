@@ -14,15 +14,18 @@ def blur(plane: Plane) -> float:
     An edge blurred by b and then smoothed by s has a slope in proportion to 1/√(b² + s²). So the slopes after two
     smoothings give b, whatever the contrast.
     """
-    fine, coarse = _steepest(plane, _FINE), _steepest(plane, _COARSE)
-    ratio = max(fine / coarse, 1.01) if coarse else 1.01  # of squared slopes
+    (_, fine), (here, coarse) = _slopes(plane, _FINE), _slopes(plane, _COARSE)
+    count = max(1, len(coarse) // 25)
+    edges = np.argpartition(coarse, -count)[-count:]
+    edges = edges[here[edges] >= 0.5 * coarse[edges]]  # on an edge, and not in the skirts of one
+    ratio = max(float(np.median(fine[edges] / (coarse[edges] + 1e-9))), 1.01) if len(edges) else 1.01
     return float(np.sqrt(max(_COARSE**2 - ratio * _FINE**2, 0) / (ratio - 1)))
 
 
-def _steepest(plane: Plane, smoothing: float) -> float:
-    """The squared slope that a hundredth of the pixels exceed."""
+def _slopes(plane: Plane, smoothing: float) -> tuple[Plane, Plane]:
+    """At every other pixel, flattened: the squared slope, and the greatest one nearby, which is an edge's crest."""
     soft = cv2.GaussianBlur(plane, (0, 0), smoothing)
-    across, down = cv2.Sobel(soft, -1, 1, 0, ksize=1)[::2, ::2], cv2.Sobel(soft, -1, 0, 1, ksize=1)[::2, ::2]
-    slopes = (across * across + down * down).ravel()
-    rank = int(0.99 * (len(slopes) - 1))
-    return float(np.partition(slopes, rank)[rank])
+    across, down = cv2.Sobel(soft, -1, 1, 0, ksize=1), cv2.Sobel(soft, -1, 0, 1, ksize=1)
+    slopes = np.asarray(across * across + down * down, np.float32)
+    crests = np.asarray(cv2.dilate(slopes, np.ones((5, 5), np.uint8)), np.float32)
+    return slopes[::2, ::2].ravel(), crests[::2, ::2].ravel()

@@ -18,7 +18,7 @@ FOUND_ONLY = "At this magnification cells are found but not classified; use a st
 
 COARSEST = 1.1  # µm a pixel
 COARSEST_CLASSIFIED = 0.5  # beyond this chromatin is lost, and blasts begin to pass for mature cells
-MOST_BLUR = 0.85  # µm; at this blur the network already misses a tenth to a half of the blasts that it sees sharp
+MOST_BLUR = 0.8  # µm; by then the network misses up to half of the blasts that it finds when sharp
 
 
 def exposure_problem(pixels: Rgb, shorter_side: int) -> str | None:
