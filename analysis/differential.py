@@ -1,13 +1,12 @@
 """The differential count. Every page, report, export and message takes its numbers from here."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LEUKOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
-from analysis.results import Reading
 
 FEWEST_FOR_PERCENTAGES = 50
 
@@ -69,10 +68,7 @@ class Differential:
     counts: Counter[Label]
     wbc: float | None = None  # ×10⁹/L, as the analyser gave it
     wbc_corrected: bool = False  # whether the analyser has already taken the nRBC out
-
-    @classmethod
-    def of(cls, cells: Iterable[Reading], wbc: float | None = None, wbc_corrected: bool = False) -> "Differential":
-        return cls(Counter(cell.label for cell in cells if cell.counted), wbc, wbc_corrected)
+    unknown: frozenset[Label] = frozenset()  # classes that the method cannot see, so that none counted is not 0%
 
     def count(self, labels: Collection[Label]) -> int:
         return sum(self.counts.get(label, 0) for label in labels)
@@ -91,7 +87,11 @@ class Differential:
         return 100 * self.count(labels) / self.leukocytes if self.leukocytes else 0.0
 
     def reported_percent(self, labels: Collection[Label]) -> float | None:
-        return None if self.short else self.percent(labels)
+        """None, never zero, on a short count and for what the method cannot see."""
+        return None if self.short or self.unseen(labels) else self.percent(labels)
+
+    def unseen(self, labels: Collection[Label]) -> bool:
+        return self.unknown.issuperset(labels) and not self.count(labels)
 
     @cached_property
     def corrected_wbc(self) -> float | None:
@@ -100,10 +100,9 @@ class Differential:
         return self.wbc * 100 / (100 + self.percent({Label.NRBC}))
 
     def absolute(self, labels: Collection[Label]) -> float | None:
-        """×10⁹/L. None, never zero, without a WBC or on a short count."""
-        if self.corrected_wbc is None or self.short:
-            return None
-        return self.corrected_wbc * self.percent(labels) / 100
+        """×10⁹/L. None, never zero, without a WBC or a percentage."""
+        percent = self.reported_percent(labels)
+        return None if self.corrected_wbc is None or percent is None else self.corrected_wbc * percent / 100
 
     def as_json(self) -> dict[str, Any]:
         seen = [label for label in Label if self.counts[label]]
@@ -112,6 +111,7 @@ class Differential:
             "counts": {str(label): self.counts[label] for label in seen},
             "percent": {str(label): self.percent({label}) for label in seen if label in LEUKOCYTES},
             "short": self.short,
+            "unknown": [str(label) for label in Label if label in self.unknown],
             "lines": [self._line(line) for line in LINES if line.always or self.count(line.labels)],
             "nrbc_per_100": self.reported_percent({Label.NRBC}),
             "smudges_per_100": self.reported_percent({Label.SMUDGE}),
@@ -124,7 +124,8 @@ class Differential:
     def _line(self, line: Line) -> dict[str, Any]:
         count, absolute = self.count(line.labels), self.absolute(line.labels)
         percent = self.reported_percent(line.labels)
-        bounds = None if self.short else interval(count, self.leukocytes)
+        result = f"{count} of {self.leukocytes}" if percent is None else f"{rounded(percent, 1)}%"
+        bounds = None if percent is None else interval(count, self.leukocytes)
         return {
             "key": line.key,
             "name": line.name,
@@ -134,7 +135,7 @@ class Differential:
             "interval": bounds and list(bounds),
             "absolute": absolute,
             "text": {
-                "result": f"{count} of {self.leukocytes}" if percent is None else f"{rounded(percent, 1)}%",
+                "result": "unknown" if self.unseen(line.labels) else result,
                 "interval": f"{bounds[0]:.1f}–{bounds[1]:.1f}" if bounds else "",
                 "absolute": "" if absolute is None else rounded(absolute, 2),
             },

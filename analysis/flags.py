@@ -1,6 +1,7 @@
 """The AML and APL flags, and the other findings that a differential raises."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from statistics import fmean
@@ -73,9 +74,14 @@ def summarise(
     wbc_corrected: bool = False,
     unfinished: str | None = None,
     child: bool = False,
+    known: Iterable[str] = Label,
 ) -> Summary:
-    """Count a smear's cells and flag it. `unfinished` says why some cells may be missing, if any may be."""
-    differential = Differential.of(cells, wbc, wbc_corrected)
+    """Count a smear's cells and flag it. `unfinished` says why some cells may be missing, if any may be.
+
+    `known` names the classes that the method can see.
+    """
+    counts = Counter(cell.label for cell in cells if cell.counted)
+    differential = Differential(counts, wbc, wbc_corrected, frozenset(Label).difference(known, [Label.UNCLASSIFIED]))
     undecided = sum(cell.possible_blast for cell in cells)
     aml, message = _aml(cells, differential, rules, undecided, unfinished, child)
     flags = Flags(
@@ -126,7 +132,7 @@ def _too_little(counted: Differential, rules: Rules) -> str | None:
 
 
 def _apl(cells: Sequence[Reading], rules: Rules) -> bool:
-    seen = Differential.of(Reading(label=cell.label) for cell in cells)  # an uncounted cell is evidence too
+    seen = Differential(Counter(cell.label for cell in cells))  # an uncounted cell is evidence too
     if seen.count({Label.ABNORMAL_PROMYELOCYTE}):
         return True
     if not seen.count(BLASTS) and seen.count({Label.MYELOCYTE}) > seen.count({Label.PROMYELOCYTE}):

@@ -119,7 +119,7 @@ def analyse(paths: Iterable[str | Path], method: str = "neural", layout: Layout 
     images = list(in_parallel(partial(_examine_page, engine, calibrations), images))
     refused = len({image.path for image in images if image.status == "refused"})
     unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
-    summary = summarise([cell for image in images for cell in image.cells], unfinished=unfinished)
+    summary = summarise([cell for image in images for cell in image.cells], unfinished=unfinished, known=engine.labels)
     return Analysis(engine.name, engine.model, images, summary)
 
 

@@ -69,3 +69,4 @@ class Findings:
 
     cells: list[Cell]
     problem: str | None = None  # set when the image is unusable: the reason, and what to do
+    screen: float | None = None  # the AML screen's probability that the whole image is cancerous

@@ -1,12 +1,17 @@
-"""The `wbcportal` command. `analyze` and `--help` never load Django."""
+"""The `wbcportal` command. The analysis commands and `--help` never load Django."""
 
 import argparse
 import os
 import sys
 
 from analysis import cli as analyze
+from analysis.evaluation import cli as evaluate
 from wbcportal import __version__
 
+ANALYSIS_COMMANDS = {
+    "analyze": (analyze, "analyse files and folders as one smear, with no server"),
+    "evaluate": (evaluate, "score a method on a folder of labelled images"),
+}
 PORTAL_COMMANDS = {
     "up": "start the portal: web server, workers and sweeper",
     "adduser": "add a user",
@@ -25,13 +30,17 @@ def main() -> None:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    analyze.add_arguments(commands.add_parser("analyze", help="analyse files and folders as one smear, with no server"))
+    for name, (module, purpose) in ANALYSIS_COMMANDS.items():
+        options = commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+        module.add_arguments(options)
+        options.set_defaults(run=module.run)
     for name, purpose in PORTAL_COMMANDS.items():
         commands.add_parser(name, help=purpose)
 
     command = sys.argv[1] if sys.argv[1:] else "--help"
-    if command == "analyze" or command.startswith("-"):
-        sys.exit(analyze.run(parser.parse_args(sys.argv[1:] or [command])))
+    if command in ANALYSIS_COMMANDS or command.startswith("-"):
+        parsed = parser.parse_args(sys.argv[1:] or [command])
+        sys.exit(parsed.run(parsed))
 
     from django.core.management import execute_from_command_line
 

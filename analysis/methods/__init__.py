@@ -16,6 +16,7 @@ METHODS = ("neural",)
 class Method(Protocol):
     name: str
     model: str  # the version of the weights
+    scope: str  # the limits of what it knows, to print beside its results; empty if there are none to speak of
     labels: tuple[Label, ...]  # the classes that it knows, in the order of each cell's probabilities
 
     def analyse(self, picture: Picture, calibration: Calibration) -> Findings:

@@ -1,5 +1,6 @@
 // The forms that sign, refer, correct, void and exclude. Each names the patient that it acts on.
 import { reveal, unshown } from "./gallery.js";
+import { alarms } from "./opinion.js";
 import { act, close, state } from "./store.js";
 import { Field, html, Modal, patientName, settings, some, useState } from "./ui.js";
 
@@ -50,6 +51,7 @@ function Sign({ dialog }) {
       ? html`<${Verdict} name="flag_decision" legend=${smear.flags.message.split(":")[0]} outcomes=${signing.conclusions} />`
       : html`<p class="notice">${smear.flags.message}.</p>`}
     ${smear.flags.undecided > 0 && html`<p class="notice caution">Confirming leaves ${some(smear.flags.undecided, "possible blast")} unclassified, and the report says so. To overrule, decide each first.</p>`}
+    ${alarms(state.opinion) && !smear.referred && html`<p class="notice caution">The second opinion differs: ${state.opinion.flags.message.split(":")[0]}. Refer the smear if you are in doubt.</p>`}
     ${smear.flags.apl && html`<${Verdict} name="apl_decision" legend="Exclude APL now" />`}
     <${Field} as="textarea" name="comment" label="Comment" rows="3" maxlength="4000" required=${reasons.length > 0}
       hint=${reasons.length ? `Needed, on ${reasons.join("; ")}. It prints on the report.` : "Optional. It prints on the report."} />

@@ -9,7 +9,7 @@ export function currentCells() {
   return state.cells.map((cell) => {
     const edit = edited.get(cell.id);
     if (!edit || edit.version < cell.version) return cell;
-    const own = edit.label ? { label: edit.label, labelled_by: "you", possible_blast: false } : { label: cell.predicted, labelled_by: null };
+    const own = edit.label ? { label: edit.label, labelled_by: "you", possible_blast: false, suggested: false } : { label: cell.predicted, labelled_by: null };
     return { ...cell, ...own, version: edit.version + 1 };
   });
 }

@@ -22,15 +22,17 @@ export function Flags({ cells }) {
   if (status === "void") return html`<section class="banner not_assessed"><div><h2>Void: this smear has no result</h2><p class="typed">${void_reason}</p></div></section>`;
   const blasts = differential.lines.find((line) => line.key === "blasts");
   const alarming = flags.conclusion !== "overruled" && ["aml_suspected", "blasts_seen"].includes(flags.aml);
-  const behind = cells.filter((cell) => (flags.aml === "possible_blasts" ? cell.possible_blast : LABELS[cell.label].blast || LABELS[cell.predicted].blast));
+  const behind = cells.filter((cell) => !cell.suggested && (flags.aml === "possible_blasts" ? cell.possible_blast : LABELS[cell.label].blast || LABELS[cell.predicted].blast));
   const raised = (ground) => flags.raised.find((flag) => flag.ground === ground);
   const others = flags.raised.filter((flag) => !["aml_suspected", "blasts_seen", "apl"].includes(flag.ground));
+  const unusable = state.images.filter((image) => image.status === "unusable").length;
   const details = [
     blasts.count > 0 && `Blasts and equivalents: ${blasts.count} of ${some(differential.leukocytes, "leukocyte")}.`,
     alarming && flags.undecided > 0 && `${some(flags.undecided, "possible blast")} undecided.`,
     raised(flags.aml) && `Raised by ${raisedBy(raised(flags.aml))}.`,
     isOpen() && flags.cells.aml !== flags.aml && `As the cells now stand: “${flags.cells.message}”. The flag holds until a pathologist decides it.`,
     isOpen() && alarming && state.smear.unfinished && `Not final: ${state.smear.unfinished}.`,
+    unusable > 0 && `${unusable} of ${some(state.images.length, "image")} could not be used: see Images.`,
     flags.left_shift && !differential.short && "Left shift.",
     age !== null && age < 18 && "The model saw no children in training.",
   ].filter(Boolean);

@@ -1,6 +1,7 @@
 // The cells by class, and the palette that relabels them.
 import { cellName, Picture } from "./drawing.js";
 import { currentCells, relabel, undo } from "./edits.js";
+import { opinionOf } from "./opinion.js";
 import { isOpen, open, state, update } from "./store.js";
 import { Component, html, LABELS, settings, some } from "./ui.js";
 
@@ -22,21 +23,24 @@ const watcher = new IntersectionObserver(
 function grouped(cells) {
   const groups = new Map([
     ["possible", { title: "Possible blasts", note: "each needs your decision", cells: [] }],
+    ["suggested", { title: "Found only by the second opinion", note: "not counted unless you label them", cells: [] }],
     ...settings.labels.map(({ code, text, blast }) => [code, { title: text, kind: blast && "blasts", cells: [] }]),
     ["uncounted", { title: "Not counted", note: "neighbours of an exported cell, and cells cut by the edge", cells: [] }],
   ]);
   for (const cell of cells.toSorted((a, b) => a.confidence - b.confidence)) {
-    groups.get(cell.possible_blast ? "possible" : cell.counted || LABELS[cell.label].blast ? cell.label : "uncounted").cells.push(cell);
+    const own = cell.counted || LABELS[cell.label].blast ? cell.label : "uncounted";
+    groups.get(cell.possible_blast ? "possible" : cell.suggested ? "suggested" : own).cells.push(cell);
   }
   return [...groups].filter(([, group]) => group.cells.length).map(([key, group]) => ({ key, ...group }));
 }
 
-const inOrder = () => grouped(currentCells()).flatMap((group) => group.cells);
+const filtered = (cells) => (state.disputedOnly && cells.some((cell) => cell.disputed) ? cells.filter((cell) => cell.disputed) : cells);
+const inOrder = (cells = filtered(currentCells())) => grouped(cells).flatMap((group) => group.cells);
 const selectedCells = () => currentCells().filter((cell) => state.selected.has(cell.id));
-export const unshown = () => inOrder().filter((cell) => (cell.counted || cell.possible_blast) && !state.shown.has(cell.id));
+export const unshown = () => inOrder(currentCells()).filter((cell) => (cell.counted || cell.possible_blast) && !state.shown.has(cell.id));
 
 export function reveal(cell, { select = true, block = "center" } = {}) {
-  update({ tab: "cells", dialog: null, ...(select && { selected: new Set([cell.id]) }) });
+  update({ tab: "cells", dialog: null, disputedOnly: state.disputedOnly && cell.disputed, ...(select && { selected: new Set([cell.id]) }) });
   anchor = cell.id;
   requestAnimationFrame(() => {
     const tile = document.querySelector(`.tile[data-id="${cell.id}"]`);
@@ -90,9 +94,10 @@ class Tile extends Component {
   }
   render({ cell, selected, outlines }) {
     const marks = [cell.labelled_by && `✎ ${cell.labelled_by}`, !cell.counted && "not counted"].filter(Boolean).join(" · ");
-    return html`<button class="tile" data-id=${cell.id} aria-pressed=${selected} aria-label=${`${cellName(cell)} ${marks}`}
+    return html`<button class="tile" data-id=${cell.id} aria-pressed=${selected} aria-label=${`${cellName(cell)} ${marks}${cell.disputed ? `; second opinion: ${opinionOf(cell)}` : ""}`}
         onClick=${(event) => choose(event, cell.id)} onDblClick=${() => showInImage(cell)}>
       <${Picture} cell=${cell} outlines=${outlines} />
+      ${cell.disputed && html`<span class="mark dispute">≠ ${opinionOf(cell)}</span>`}
       ${marks && html`<span class="mark">${marks}</span>`}
     </button>`;
   }
@@ -108,7 +113,7 @@ export function Gallery({ cells }) {
       <p>${waiting ? "They appear here as the analysis goes." : "Look under Images for the reason, then add better fields."}</p>
     </div>`;
   }
-  const groups = grouped(cells).map(
+  const groups = grouped(filtered(cells)).map(
     (group) => html`<section key=${group.key} class="group ${group.kind || group.key}" aria-label=${group.title}>
       <h2>${group.title} <span class="count">${group.cells.length}</span> ${group.note && html`<span class="muted">${group.note}</span>`}
         ${isOpen() && html`<button class="quiet" onClick=${() => update({ selected: new Set(group.cells.map((cell) => cell.id)) })}>Select all</button>`}
@@ -130,7 +135,8 @@ function Palette({ cells }) {
   return html`<section class="card stack palette" aria-label="Relabel">
     <div class="row">
       <b>${only ? cellName(only) : some(cells.length, "cell")}</b>
-      <span class="muted grow">${only && `Machine: ${guesses.join(", ")}`}</span>
+      <span class="muted grow">${only && `Machine: ${guesses.join(", ")}.`}${(only?.opinion || only?.disputed) && ` Second opinion: ${opinionOf(only)}.`}</span>
+      ${only && html`<button class="quiet" onClick=${() => open({ kind: "explanation", cell: only })}>How this was measured</button>`}
       ${only && html`<button class="quiet" onClick=${() => showInImage(only)}>Show in its image</button>`}
       <button class="quiet" onClick=${() => update({ selected: new Set() })}>Clear <kbd>Esc</kbd></button>
     </div>

@@ -6,6 +6,7 @@ import { close, isOpen, open, state } from "./store.js";
 import { html, Modal, some, useEffect, useRef, useState } from "./ui.js";
 
 const TROUBLE = { waiting: "Waiting", unusable: "Unusable", failed: "Failed", excluded: "Excluded" };
+export const screensPositive = (image) => image.screen >= 0.5;
 const title = (image) => image.name + (image.page ? `, page ${image.page + 1}` : "");
 
 /** `pixel` is the size of a screen pixel in the image's, so that labels keep one size. */
@@ -24,7 +25,8 @@ function Overlay({ image, cells, size, pixel, labels = true, chosen, onCell }) {
 function Caption({ image, cells }) {
   const counted = cells.filter((cell) => cell.counted).length;
   return html`${image.status === "ok" ? html`<span class="muted">· ${some(counted, "cell")}</span>` : html`<span class="chip caution">${TROUBLE[image.status]}</span>`}
-    ${" "}${image.message}`;
+    ${" "}${image.message}
+    ${image.status === "ok" && image.screen !== null && html`<span class="chip ${screensPositive(image) ? "alert" : ""}">AML screen ${screensPositive(image) ? "positive" : "negative"}</span>`}`;
 }
 
 function Thumbnail({ image, cells }) {

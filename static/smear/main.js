@@ -1,18 +1,20 @@
 // The smear's page.
 import { FORMS } from "./dialogs.js";
 import { currentCells, undo } from "./edits.js";
+import { Explanation } from "./explanation.js";
 import { Flags } from "./flags.js";
 import { Gallery, onKey } from "./gallery.js";
 import { History } from "./history.js";
 import { Images, Viewer } from "./images.js";
+import { Opinion } from "./opinion.js";
 import { Panel } from "./panel.js";
 import { Chooser, DropZone, Progress } from "./progress.js";
-import { isOpen, start, state, update } from "./store.js";
+import { isOpen, isSending, start, state, update } from "./store.js";
 import { day, Facts, html, minute, patientName, render, some } from "./ui.js";
-import { addDropped, isSending } from "./uploads.js";
+import { addDropped } from "./uploads.js";
 
 const TABS = { cells: Gallery, images: Images, history: History };
-const DIALOGS = { ...FORMS, viewer: Viewer };
+const DIALOGS = { ...FORMS, viewer: Viewer, explanation: Explanation };
 const STATUSES = { empty: "No images", analysing: "Analysing", failed: "Failed", ready: "To review", signed: "Signed", retracted: "Retracted", void: "Void" };
 
 function Identity() {
@@ -73,7 +75,7 @@ function Page() {
   return html`<${Identity} /><${Trouble} />
     <div class="station">
       <div class="stack">
-        <${Flags} cells=${cells} /><${Progress} /><${Toolbar} cells=${cells} />
+        <${Flags} cells=${cells} /><${Opinion} cells=${cells} /><${Progress} /><${Toolbar} cells=${cells} />
         ${awaitsImages ? !state.files.some(isSending) && html`<${DropZone} />` : html`<${Tab} cells=${cells} />`}
       </div>
       <${Panel} />

@@ -1,7 +1,8 @@
 // Beside the cells: the differential, signing, and how the smear was analysed.
-import { attempt, isOpen, open, state } from "./store.js";
-import { Facts, html, settings, some } from "./ui.js";
-import { isSending } from "./uploads.js";
+import { screensPositive } from "./images.js";
+import { AskOpinion } from "./opinion.js";
+import { attempt, isOpen, isSending, open, state } from "./store.js";
+import { Facts, Field, html, settings, some } from "./ui.js";
 
 const LAYOUTS = { auto: "Automatic", fields: "Camera fields", "single-cells": "Single-cell exports" };
 
@@ -18,6 +19,7 @@ function Differential() {
         <td class="number muted small">${line.text.interval}</td><td class="number">${line.text.absolute}</td>
       </tr>`)}</tbody>
     </table>
+    ${state.smear.scope && html`<p class="notice small">${state.smear.scope}</p>`}
     <${Facts} rows=${notes} />
     ${isOpen() && leukocytes < target && html`<p class="muted small">${some(target - leukocytes, "leukocyte")} short of the target of ${target}: add images, or sign with a reason.</p>`}
   </section>`;
@@ -39,22 +41,30 @@ function Actions() {
   </section>`;
 }
 
+function Choice({ name, label, options }) {
+  const change = (event) => attempt("PATCH", "", { [name]: event.target.value });
+  return html`<${Field} as="select" name=${name} label=${label} value=${state.smear[name]} disabled=${!isOpen()} onChange=${change}>
+    ${Object.entries(options).map(([code, text]) => html`<option value=${code}>${text}</option>`)}
+  <//>`;
+}
+
 function Method() {
   const { smear, model } = state;
-  const calibrations = state.images.filter((image) => image.status === "ok").map((image) => image.calibration);
-  const distinct = (describe) => [...new Set(calibrations.map(describe))].join("; ");
-  const chosen = distinct((each) => LAYOUTS[each.layout].toLowerCase());
-  return html`<section class="card stack" aria-label="Method">
-    <div class="field">
-      <label for="layout">Images are</label>
-      <select id="layout" value=${smear.layout} disabled=${!isOpen()} onChange=${(event) => attempt("PATCH", "", { layout: event.target.value })}>
-        ${Object.entries(LAYOUTS).map(([code, text]) => html`<option value=${code}>${text}${code === "auto" && smear.layout === code && chosen && `: ${chosen}`}</option>`)}
-      </select>
+  const images = state.images.filter((image) => image.status === "ok");
+  const distinct = (describe) => [...new Set(images.map((image) => describe(image.calibration)))].join("; ");
+  const chosen = smear.layout === "auto" && distinct((each) => LAYOUTS[each.layout].toLowerCase());
+  const screened = images.filter((image) => image.screen !== null);
+  return html`<section class="card stack" aria-label="Analysis settings">
+    <div class="choices">
+      <${Choice} name="layout" label="Images are" options=${{ ...LAYOUTS, auto: LAYOUTS.auto + (chosen ? `: ${chosen}` : "") }} />
+      <${Choice} name="method" label="Method" options=${settings.methods} />
     </div>
-    ${calibrations.length > 0 && html`<${Facts} rows=${[
+    ${images.length > 0 && html`<${Facts} rows=${[
       ["Scale", distinct((each) => `${each.microns_per_pixel.toPrecision(2)} µm a pixel, from ${each.scale_from}`)],
-      ["Method", `${smear.method}, ${model}`],
+      ["Model", model],
+      screened.length > 0 && ["AML screen (classical)", `positive on ${screened.filter(screensPositive).length} of ${some(screened.length, "image")}`],
     ]} />`}
+    <${AskOpinion} />
   </section>`;
 }
 

@@ -1,7 +1,7 @@
 // Adding images, and how far their upload and analysis have come.
-import { attempt, isOpen, state, update } from "./store.js";
+import { attempt, isOpen, isSending, state, update } from "./store.js";
 import { html, sentence, some, useRef } from "./ui.js";
-import { addFiles, isSending, sendFailedAgain } from "./uploads.js";
+import { addFiles, sendFailedAgain } from "./uploads.js";
 
 const STATES = { waiting: "Waiting", sending: "Sending", stored: "Stored", duplicate: "Duplicate", refused: "Refused", failed: "Not sent" };
 

@@ -3,7 +3,7 @@ import { request } from "./api.js";
 import { pause } from "./ui.js";
 
 export const state = {
-  // From the server: smear, patient, images, cells, uploads, notices, model, signing, stalled.
+  // From the server: smear, patient, images, cells, uploads, notices, model, opinion, signing, stamp, stalled.
   failure: null, // why the last poll failed
   refusal: null, // why the last action was refused
   edits: [], // relabellings that are not saved yet
@@ -13,8 +13,9 @@ export const state = {
   shown: new Set(), // cells that have been on the screen
   tab: "cells",
   dialog: null,
+  disputedOnly: false,
   outlines: false,
-  tile: 132,
+  tile: 108,
 };
 
 let draw;
@@ -31,12 +32,13 @@ export function update(changes = {}) {
 }
 
 export const isOpen = () => ["empty", "analysing", "failed", "ready"].includes(state.smear.status);
+export const isSending = (entry) => entry.state === "waiting" || entry.state === "sending";
 export const open = (dialog) => update({ dialog });
 export const close = () => update({ dialog: null });
 
 export async function load() {
   try {
-    const fresh = await request("GET", `review/?revision=${state.smear?.revision ?? ""}`);
+    const fresh = await request("GET", `review/?stamp=${encodeURIComponent(state.stamp ?? "")}`);
     if (fresh.smear && fresh.smear.revision < state.smear?.revision) return; // overtaken by a later answer
     if (fresh.smear || state.failure || fresh.stalled !== state.stalled) update({ ...fresh, failure: null });
   } catch (failure) {
@@ -59,7 +61,7 @@ export async function start(drawPage) {
   draw = drawPage;
   draw();
   for (let waited = Infinity; ; waited += 250) {
-    const busy = state.smear?.status === "analysing" && !state.failure;
+    const busy = state.smear && !state.failure && (state.smear.status === "analysing" || state.opinion?.status === "running" || state.files.some(isSending));
     if (waited >= (busy && state.images.length < 500 ? 250 : 2000)) {
       await load();
       waited = 0;

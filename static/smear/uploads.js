@@ -1,6 +1,6 @@
 // Sending files: their number first, then one a request, three at a time.
 import { request } from "./api.js";
-import { load, state, update } from "./store.js";
+import { isSending, load, state, update } from "./store.js";
 import { pause, settings } from "./ui.js";
 
 const LITTER = /(^|\/)(\.|__MACOSX\/|thumbs\.db$|desktop\.ini$)/i;
@@ -8,8 +8,6 @@ const LANES = 3;
 const TRIES = 4;
 let busy = 0;
 let redrawing = false;
-
-export const isSending = (entry) => entry.state === "waiting" || entry.state === "sending";
 
 /** Takes [path, File] pairs. */
 export async function addFiles(found) {

@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework import serializers as s
 
 from analysis.labels import Label
+from analysis.methods import METHODS
 from analysis.results import Layout
 from wbcportal.smears.models import Patient, Priority, Status, Verdict
 from wbcportal.smears.uploads import MAX_IMAGES
@@ -46,6 +47,7 @@ class Order(Strict):
     wbc_corrected = s.BooleanField(required=False, allow_null=True, help_text="Whether nRBC are already taken out.")
     priority = s.ChoiceField(Priority.choices, required=False)
     layout = s.ChoiceField([str(layout) for layout in Layout], required=False)
+    method = s.ChoiceField(METHODS, required=False)
     requester = s.CharField(max_length=200, required=False, allow_blank=True)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -84,6 +86,10 @@ class Relabelling(Strict):
     edit = s.UUIDField(help_text="Chosen by the client. Sending the same edit again changes nothing.")
     cells = s.ListField(child=CellSeen(), allow_empty=False, max_length=20_000)
     label = s.ChoiceField([str(label) for label in Label], allow_null=True)  # type: ignore[assignment]
+
+
+class MethodChoice(Strict):
+    method = s.ChoiceField(METHODS, required=False, help_text="By default, the smear's own.")
 
 
 class Reason(Strict):

@@ -6,11 +6,10 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_serializer
 from rest_framework import serializers as s
 
+from analysis.imaging.quality import caveat
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Site
-from wbcportal.smears import packing
-from wbcportal.smears.models import Cell, Image, Patient, Receipt, Report, Smear, Upload
-from wbcportal.smears.readings import live_cells
+from wbcportal.smears.models import Image, Patient, Receipt, Report, Smear, Upload
 
 
 @extend_schema_serializer(component_name="Patient")
@@ -28,7 +27,7 @@ class SmearOut(s.ModelSerializer):
         model = Smear
         fields = [
             *("id", "patient", "accession", "collected_at", "age", "requester", "priority", "wbc", "wbc_corrected"),
-            *("layout", "method", "synthetic", "status", "revision", "referred", "unfinished", "void_reason"),
+            *("layout", "method", "scope", "synthetic", "status", "revision", "referred", "unfinished", "void_reason"),
             *("differential", "flags"),
         ]
 
@@ -64,13 +63,26 @@ class ImageOut(s.ModelSerializer):
 
     class Meta:
         model = Image
-        fields = ["id", "name", "sha256", "page", "width", "height", "status", "surveyed", "message", "calibration"]
+        fields = [
+            "id",
+            "name",
+            "sha256",
+            "page",
+            "width",
+            "height",
+            "status",
+            "surveyed",
+            "message",
+            "calibration",
+            "screen",
+        ]
 
     def get_surveyed(self, image: Image) -> bool:
         return bool(image.engine)
 
     def get_message(self, image: Image) -> str | None:
-        return image.exclusion or image.problem or None
+        calibration = image.calibrated
+        return image.exclusion or image.problem or (caveat(calibration) if calibration else None)
 
 
 @extend_schema_serializer(component_name="Event")
@@ -93,39 +105,3 @@ class ReportOut(s.ModelSerializer):
 
 def images_of(smear: Smear) -> Any:
     return ImageOut(smear.images.select_related("original").defer("survey").order_by("pk"), many=True).data
-
-
-def cells_of(smear: Smear) -> list[dict[str, Any]]:
-    """Plain dicts, since a serializer would take most of the request's time on a large smear."""
-    labels = dict(smear.runs.values_list("pk", "labels"))
-    sheets = {sheet.pk: sheet for sheet in smear.sheets.all()}
-
-    def describe(cell: Cell) -> dict[str, Any]:
-        assert cell.prediction
-        outline, *nucleus = packing.unpack_rings(cell.rings, cell.box)
-        chances = zip(labels[cell.prediction.run_id], packing.unpack_floats(cell.prediction.probabilities), strict=True)
-        sheet = sheets[cell.sheet_id]
-        return {
-            "id": cell.pk,
-            "version": cell.version,
-            "image": cell.image_id,
-            "box": cell.box,
-            "outline": outline,
-            "nucleus": nucleus,
-            "label": cell.label or cell.prediction.label,
-            "labelled_by": cell.labelled_by if cell.label else None,
-            "predicted": cell.prediction.label,
-            "confidence": round(cell.prediction.confidence, 3),
-            "guesses": [[label, round(p, 3)] for label, p in sorted(chances, key=lambda pair: -pair[1])[:3]],
-            "counted": cell.prediction.counted,
-            "possible_blast": cell.prediction.possible_blast and not cell.label,
-            "tile": {
-                "sheet": str(sheet.pk),
-                "slot": cell.slot,
-                "columns": sheet.columns,
-                "rows": sheet.rows,
-                "side": cell.tile_side,
-            },
-        }
-
-    return [describe(cell) for cell in live_cells(smear).select_related("prediction").order_by("pk")]

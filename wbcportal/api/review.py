@@ -13,23 +13,27 @@ from analysis.labels import Label
 from wbcportal.accounts.models import User
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.outputs import PatientOut, ReceiptOut, SmearOut, UploadOut, cells_of, images_of
+from wbcportal.api.cells import cells_of
+from wbcportal.api.outputs import PatientOut, ReceiptOut, SmearOut, UploadOut, images_of
 from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.reports.conclusions import conclude
 from wbcportal.review import actions, signing
+from wbcportal.review.explaining import explain
+from wbcportal.smears import opinions
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Outcome, Smear, Status, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
 
 class Review(Endpoint):
-    @extend_schema(parameters=[OpenApiParameter("revision", int)], responses=OpenApiTypes.OBJECT)
+    @extend_schema(parameters=[OpenApiParameter("stamp", str)], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, smear_id: int) -> Response:
-        """All that the smear's page shows. If `revision` is still the smear's, only `stalled` comes back."""
+        """All that the smear's page shows. It is left out if `stamp` is still that of the last answer."""
         smear = self.smear()  # first: should the rest be newer, signing this revision is refused
-        state: dict[str, Any] = {"stalled": smear.status == Status.ANALYSING and not living_workers().exists()}
-        if request.query_params.get("revision") == str(smear.revision):
+        stalled = smear.status == Status.ANALYSING and not living_workers().exists()
+        state: dict[str, Any] = {"stamp": f"{smear.revision} {opinions.job_state(smear)}", "stalled": stalled}
+        if request.query_params.get("stamp") == state["stamp"]:
             return Response(state)
         trail.record_view(self.user, smear.pk)
         return Response(
@@ -41,7 +45,8 @@ class Review(Endpoint):
                 "cells": cells_of(smear),
                 "uploads": UploadOut(smear.uploads.filter(settled=False), many=True).data,
                 "notices": ReceiptOut(smear.receipts.exclude(outcome=Outcome.STORED).order_by("pk"), many=True).data,
-                "model": smear.runs.order_by("pk").values_list("model", flat=True).last(),
+                "model": smear.runs.filter(primary=True).order_by("pk").values_list("model", flat=True).last(),
+                "opinion": opinions.describe(smear),
                 "signing": _signing(smear, self.user),
             }
         )
@@ -66,6 +71,29 @@ class Cells(Endpoint):
         smear = self.smear()
         trail.record_view(self.user, smear.pk)
         return Response(cells_of(smear))
+
+
+class Explanation(Endpoint):
+    @extend_schema(parameters=[inputs.MethodChoice], responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, smear_id: int, cell_id: int) -> Response:
+        """How a method measures a cell: each stage as a picture, and the measurements in µm."""
+        smear = self.smear()
+        method = self.parsed(inputs.MethodChoice, request.query_params).get("method", smear.method)
+        return Response(explain(get_object_or_404(smear.cells, pk=cell_id), method))
+
+
+class SecondOpinion(Endpoint):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, smear_id: int) -> Response:
+        """The other method's opinion. Its label for each cell is that cell's `opinion`."""
+        return Response(opinions.describe(self.smear()) or {"status": "not_asked"})
+
+    @extend_schema(request=None, responses={202: OpenApiTypes.OBJECT})
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Run the other method. It changes no count, flag or revision."""
+        smear = self.smear()
+        actions.ask_second_opinion(smear, by=self.user)
+        return Response(opinions.describe(smear), status=202)
 
 
 class Labels(Endpoint):

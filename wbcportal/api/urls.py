@@ -13,6 +13,8 @@ smear = [
     path("sheets/<uuid:sheet_id>/", images.SheetPicture.as_view()),
     path("review/", review.Review.as_view()),
     path("cells/", review.Cells.as_view()),
+    path("cells/<int:cell_id>/explanation/", review.Explanation.as_view()),
+    path("second-opinion/", review.SecondOpinion.as_view()),
     path("labels/", review.Labels.as_view()),
     path("refer/", review.Referral.as_view()),
     path("retry/", review.Retry.as_view()),

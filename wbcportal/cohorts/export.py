@@ -3,8 +3,7 @@
 import csv
 import io
 import secrets
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from django.db.models import Min, QuerySet
@@ -15,7 +14,7 @@ from analysis.labels import Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
-from wbcportal.cohorts.selection import standing_reports
+from wbcportal.cohorts.selection import COUNTED, differential_of, standing_reports
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Report
 
@@ -60,7 +59,7 @@ def _text(reports: QuerySet[Report]) -> Iterator[str]:
 
 def _rows(reports: QuerySet[Report]) -> Iterator[list[Any]]:
     zone = Site.current().zone
-    fields = ("patient", "collected_at", "age", *COPIED, "apl", "turnaround", "counts", "wbc", "wbc_corrected")
+    fields = ("patient", "collected_at", "age", *COPIED, "apl", "turnaround", *COUNTED)
     rows: list[Any] = list(reports.values_list(*fields, named=True))
     first = dict(standing_reports().values_list("patient").annotate(Min("collected_at")))
     # The letter stops a spreadsheet from reading an id such as 12e345 as a number.
@@ -68,7 +67,7 @@ def _rows(reports: QuerySet[Report]) -> Iterator[list[Any]]:
     # In the order of the random ids, since the order of registration would give identities away.
     for row in sorted(rows, key=lambda row: (study_ids[row.patient], row.collected_at)):
         day = timezone.localdate(row.collected_at, zone)
-        counted = Differential(Counter({Label(k): n for k, n in row.counts.items()}), row.wbc, row.wbc_corrected)
+        counted = differential_of(row)
         yield [
             study_ids[row.patient],
             day.year,
@@ -81,9 +80,11 @@ def _rows(reports: QuerySet[Report]) -> Iterator[list[Any]]:
             counted.wbc,
             counted.corrected_wbc,
             counted.reported_percent({Label.NRBC}),
-            *(
-                measure(line.labels)
-                for line in LINES
-                for measure in (counted.count, counted.reported_percent, counted.absolute)
-            ),
+            *(value for line in LINES for value in _measures(counted, line.labels)),
         ]
+
+
+def _measures(counted: Differential, labels: Collection[Label]) -> tuple[float | None, ...]:
+    if counted.unseen(labels):
+        return None, None, None
+    return counted.count(labels), counted.reported_percent(labels), counted.absolute(labels)

@@ -1,12 +1,17 @@
 """Which reports a cohort holds."""
 
+from collections import Counter
 from datetime import date
+from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from analysis.differential import Differential
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.smears.models import Report, Status
+
+COUNTED = ("counts", "unknown", "wbc", "wbc_corrected")
 
 
 def standing_reports() -> QuerySet[Report]:
@@ -20,3 +25,8 @@ def select(*, since: date | None = None, until: date | None = None, by: User) ->
     require(by, Act.COHORTS)
     bounds = {"collected_at__date__gte": since, "collected_at__date__lte": until}
     return standing_reports().filter(**{lookup: day for lookup, day in bounds.items() if day})
+
+
+def differential_of(row: Any) -> Differential:
+    """From a report's `COUNTED` columns. Their labels stay strings, which equal the enum's members."""
+    return Differential(Counter(row.counts), row.wbc, row.wbc_corrected, frozenset(row.unknown))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
-from analysis.differential import FEWEST_FOR_PERCENTAGES, LINES
-from analysis.labels import LEUKOCYTES, Label
+from analysis.differential import LINES, Differential
+from wbcportal.cohorts.selection import COUNTED, differential_of
 from wbcportal.reports.conclusions import NAMES
 from wbcportal.smears.models import Priority, Report, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
@@ -15,7 +15,7 @@ from wbcportal.smears.referral import BLAST_GROUNDS
 
 def describe(reports: QuerySet[Report]) -> dict[str, Any]:
     rows: list[Any] = list(
-        reports.values_list("patient", "conclusion", "flag", "verdict", "priority", "turnaround", "counts", named=True)
+        reports.values_list("patient", "conclusion", "flag", "verdict", "priority", "turnaround", *COUNTED, named=True)
     )
     conclusions, verdicts = Counter(row.conclusion for row in rows), Counter((row.flag, row.verdict) for row in rows)
     return {
@@ -34,17 +34,14 @@ def describe(reports: QuerySet[Report]) -> dict[str, Any]:
             _spread(priority.label, [row.turnaround.total_seconds() / 60 for row in rows if row.priority == priority])
             for priority in Priority
         ],
-        "classes": _classes([row.counts for row in rows]),
+        "classes": _classes([differential_of(row) for row in rows]),
     }
 
 
-def _classes(counts: list[dict[str, int]]) -> list[dict[str, Any]]:
-    """The spread of each line's percentage, over the smears that have percentages."""
-    cells = {label: np.array([smear.get(label, 0) for smear in counts]) for label in Label}
-    leukocytes = np.sum([cells[label] for label in LEUKOCYTES], axis=0)
-    full = leukocytes >= FEWEST_FOR_PERCENTAGES
+def _classes(smears: list[Differential]) -> list[dict[str, Any]]:
+    """The spread of each line's percentage, over the smears that have one."""
     return [
-        _spread(line.name, 100 * np.sum([cells[label] for label in line.labels], axis=0)[full] / leukocytes[full])
+        _spread(line.name, [share for smear in smears if (share := smear.reported_percent(line.labels)) is not None])
         for line in LINES
         if line.always
     ]

@@ -17,9 +17,13 @@ ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Handler:
-    run: Callable[[Job], float | None]  # does a slice of the work; returns the seconds until the next, or None
+    """`module` has `run(job)`, which does a slice of the work and returns the seconds until the next, or None.
+
+    It may have `prepare()`, called as a worker starts. It is named, not imported, so that only workers load it.
+    """
+
+    module: str
     changing: Callable[[int], AbstractContextManager[Any]]  # locks a subject, and updates it on the way out
-    prepare: Callable[[], object]  # called as a worker starts
 
 
 HANDLERS: dict[str, Handler] = {}
@@ -44,6 +48,10 @@ def enqueue(kind: str, subject: int, *, priority: int = 0, delay: float = 0) -> 
         job.state, job.due_at, job.failures, job.error = State.WAITING, due_at, 0, ""
         transaction.on_commit(wake)
     job.save()
+
+
+def reprioritise(kind: str, subject: int, priority: int) -> None:
+    Job.objects.filter(kind=kind, subject=subject).update(priority=priority)
 
 
 def claim(worker: str) -> Job | None:

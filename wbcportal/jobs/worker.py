@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 from uuid import uuid4
 
@@ -41,7 +42,7 @@ def drain() -> None:
 def _run(job: Job) -> None:
     with suppress(queue.ClaimLost):
         try:
-            queue.finish(job, queue.HANDLERS[job.kind].run(job))
+            queue.finish(job, import_module(queue.HANDLERS[job.kind].module).run(job))
         except queue.ClaimLost:
             raise
         except Exception as error:
@@ -52,7 +53,7 @@ def _run(job: Job) -> None:
 @worker_ready.connect
 def _start(**signal: Any) -> None:
     for handler in queue.HANDLERS.values():
-        handler.prepare()
+        getattr(import_module(handler.module), "prepare", lambda: None)()
     threading.Thread(target=every, args=(HEARTBEAT, _beat), daemon=True).start()
 
 

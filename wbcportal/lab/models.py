@@ -4,6 +4,7 @@ from django.db import models
 from tzlocal import get_localzone_name
 
 from analysis.flags import Rules
+from analysis.methods import METHODS
 
 
 class WbcUnit(models.TextChoices):
@@ -19,6 +20,10 @@ def zones() -> list[tuple[str, str]]:
     return [(zone, zone) for zone in sorted(available_timezones())]
 
 
+def method_choices() -> list[tuple[str, str]]:
+    return [(name, name.capitalize()) for name in METHODS]
+
+
 class Site(models.Model):
     """The laboratory. There is at most one row."""
 
@@ -27,6 +32,7 @@ class Site(models.Model):
     time_zone = models.CharField(max_length=64, default=local_zone, choices=zones)
     wbc_unit = models.CharField("WBC is entered in", max_length=8, choices=WbcUnit, default=WbcUnit.GIGA_PER_LITRE)
     wbc_corrected = models.BooleanField("the analyser corrects the WBC for nucleated red cells", default=False)
+    method = models.CharField("method for new smears", max_length=20, choices=method_choices, default=METHODS[0])
     thresholds = models.JSONField(default=dict, blank=True)  # departures from the defaults of `Rules`
 
     def __str__(self) -> str:

@@ -7,10 +7,11 @@ from django.contrib.auth import forms as auth
 from django.contrib.auth.password_validation import validate_password
 
 from wbcportal.accounts.models import Role
-from wbcportal.lab.models import Site
+from wbcportal.lab.models import Site, method_choices
 from wbcportal.smears.models import Patient, Smear
 
 DATE = forms.DateInput({"type": "date", "max": "9999-12-31"}, "%Y-%m-%d")
+METHOD_HINT = "Neural is the more accurate. Classical knows only the five mature classes and blasts."
 
 
 class DayField(forms.DateField):
@@ -66,12 +67,13 @@ class SmearForm(forms.ModelForm):
         widget=forms.DateTimeInput({"type": "datetime-local", "max": "9999-12-31T23:59"}, "%Y-%m-%dT%H:%M"),
         input_formats=["%Y-%m-%dT%H:%M"],
     )
+    method = forms.ChoiceField(choices=method_choices, help_text=METHOD_HINT)
     wbc_confirmed = forms.BooleanField(label="I have checked this WBC", required=False)
     field_order = ["accession", "collected_at", "priority", "requester", "wbc", "wbc_confirmed"]
 
     class Meta:
         model = Smear
-        fields = ["accession", "collected_at", "priority", "requester", "wbc", "wbc_corrected", "layout"]
+        fields = ["accession", "collected_at", "priority", "requester", "wbc", "wbc_corrected", "layout", "method"]
         labels = {"layout": "Images are"}
         help_texts = {"wbc": "From the analyser. Without it there are no absolute counts."}
         widgets = {"accession": forms.TextInput({"autofocus": True})}
@@ -79,13 +81,14 @@ class SmearForm(forms.ModelForm):
     def __init__(self, *args: Any, site: Site, **options: Any) -> None:
         super().__init__(*args, **options)
         self.fields["wbc"].label = f"WBC ({site.get_wbc_unit_display()})"
-        self.initial["wbc_corrected"] = site.wbc_corrected
+        self.initial.update(wbc_corrected=site.wbc_corrected, method=site.method)
 
 
 class SiteForm(forms.ModelForm):
     class Meta:
         model = Site
-        fields = ["name", "address", "time_zone", "wbc_unit", "wbc_corrected"]
+        fields = ["name", "address", "time_zone", "wbc_unit", "wbc_corrected", "method"]
+        help_texts = {"method": METHOD_HINT}
 
 
 class PeriodForm(forms.Form):

@@ -10,7 +10,7 @@ from analysis.imaging.decoding import MAX_BYTES
 from analysis.labels import BLASTS, LEUKOCYTES, Label
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.audit import trail
-from wbcportal.lab.models import Site
+from wbcportal.lab.models import Site, method_choices
 from wbcportal.pages.access import faults_on, permitted, typed_query
 from wbcportal.pages.forms import PatientForm, SmearForm
 from wbcportal.smears import registration, search
@@ -61,6 +61,7 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
             {"code": label, "text": label.text, "blast": label in BLASTS, "leukocyte": label in LEUKOCYTES}
             for label in Label
         ],
+        "methods": dict(method_choices()),
         "timeZone": site.time_zone,
         "wbcUnit": site.get_wbc_unit_display(),
         "tileMicrons": TILE_MICRONS,

@@ -19,7 +19,7 @@ NOTICE = "Produced with wbcportal, which is not a cleared medical device."
 def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Report:
     site, patient, now = Site.current(), smear.patient, timezone.now()
     cells = live_cells(smear).order_by("pk")
-    models = sorted(set(cells.values_list("prediction__run__model", flat=True)))
+    models = sorted(set(cells.filter(superseded=False).values_list("prediction__run__model", flat=True)))
     version = smear.reports.count() + 1
     content = {
         "format": FORMAT,
@@ -30,7 +30,7 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
         "laboratory": {"name": site.name, "address": site.address, "time_zone": site.time_zone},
         "patient": _values(patient, "mrn", "family_name", "given_name", "birth_date", "sex"),
         "order": _values(smear, "accession", "collected_at", "age", "requester", "priority"),
-        "method": {"name": smear.method, "models": models},
+        "method": {"name": smear.method, "models": models, "scope": smear.scope},
         "differential": smear.differential,
         "flags": flags,
         "comment": comment,
@@ -62,6 +62,7 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
         conclusion=flags["conclusion"],
         apl=flags["apl"],
         counts=smear.differential["counts"],
+        unknown=smear.differential["unknown"],
         **_values(smear, "age", "collected_at", "priority", "method", "wbc", "wbc_corrected"),
     )
 

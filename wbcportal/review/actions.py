@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from analysis.labels import Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
-from wbcportal.smears.changes import Conflict, request_analysis, reviewing
+from wbcportal.jobs import queue
+from wbcportal.smears.changes import Conflict, locked, request_analysis, reviewing
 from wbcportal.smears.models import Edit, Ground, Image, Smear, Status
-from wbcportal.smears.readings import live_cells
+from wbcportal.smears.opinions import OPINION_JOB, other_method
+from wbcportal.smears.readings import LIVE, live_cells
 from wbcportal.smears.referral import raise_flag
 
 
@@ -30,7 +32,7 @@ def relabel(smear: Smear, seen: Mapping[int, int], label: Label | None, *, edit:
             raise Conflict("This id was used for another edit.")
         if not new:
             return smear
-        cells = live_cells(smear).filter(pk__in=seen)
+        cells = smear.cells.filter(LIVE | ~Q(opinion=None), image__exclusion="", pk__in=seen)
         rows = list(cells.values_list("pk", "version", "label", "prediction__label", "labelled_by"))
         if len(rows) < len(seen):
             raise Conflict("Some of these cells are no longer part of this smear. Nothing was changed.")
@@ -87,6 +89,16 @@ def retry(smear: Smear, *, by: User) -> Smear:
         request_analysis(smear)
         trail.record(by, "analysis.retried", "Asked for the analysis again", smear=smear.pk)
     return smear
+
+
+def ask_second_opinion(smear: Smear, *, by: User) -> None:
+    require(by, Act.REVIEW)
+    with locked(smear.pk) as smear:
+        if smear.status != Status.READY:
+            raise Conflict("A second opinion needs a finished analysis, on a smear that is not yet signed.")
+        queue.enqueue(OPINION_JOB, smear.pk, priority=-1)  # after every primary analysis
+        after = {"method": other_method(smear)}
+        trail.record(by, "opinion.asked", "Asked for a second opinion", smear=smear.pk, after=after)
 
 
 def void(smear: Smear, reason: str, *, by: User) -> Smear:

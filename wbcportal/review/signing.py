@@ -12,7 +12,7 @@ from wbcportal.audit import trail
 from wbcportal.reports.conclusions import signed_flags
 from wbcportal.reports.snapshot import freeze
 from wbcportal.review.actions import require_pathologist_if_referred
-from wbcportal.smears.changes import Conflict, changing, require_open
+from wbcportal.smears.changes import Conflict, changing, require_decided, require_open
 from wbcportal.smears.models import Ground, Smear, Status, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
@@ -25,7 +25,7 @@ def check_signable(smear: Smear, by: User) -> None:
     if smear.unfinished:
         raise Conflict(f"This smear cannot be signed yet: {smear.unfinished}.")
     if not _confirmation_decides_the_rest(smear):
-        _require_decided(smear)
+        require_decided(smear)
 
 
 def reasons_for_comment(smear: Smear) -> list[str]:
@@ -82,18 +82,13 @@ def _confirmation_decides_the_rest(smear: Smear) -> bool:
     return smear.flags["cells"]["aml"] == Aml.SUSPECTED
 
 
-def _require_decided(smear: Smear) -> None:
-    if smear.flags["undecided"]:
-        raise Conflict(f"Decide each possible blast first ({smear.flags['undecided']} left).")
-
-
 def _sign(smear: Smear, flag_decision: str | None, apl_decision: str | None, comment: str, by: User) -> None:
     blast_flag = smear.aml in BLAST_GROUNDS
     verdict, apl_verdict = flag_decision if blast_flag else None, apl_decision if smear.apl else None
     if (blast_flag and not verdict) or (smear.apl and not apl_verdict):
         raise ValidationError({"flag_decision": "Confirm or overrule the flag."})
     if verdict == Verdict.OVERRULE:
-        _require_decided(smear)
+        require_decided(smear)
     if not comment and (reasons := reasons_for_comment(smear)):
         raise ValidationError({"comment": f"Comment on {'; '.join(reasons)}."})
 

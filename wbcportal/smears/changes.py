@@ -17,9 +17,14 @@ class Conflict(Exception):
 
 
 @contextmanager
-def changing(smear_id: int, *, by: User | None = None) -> Iterator[Smear]:
+def locked(smear_id: int) -> Iterator[Smear]:
     with transaction.atomic():
-        smear = Smear.objects.select_for_update().get(pk=smear_id)
+        yield Smear.objects.select_for_update().get(pk=smear_id)
+
+
+@contextmanager
+def changing(smear_id: int, *, by: User | None = None) -> Iterator[Smear]:
+    with locked(smear_id) as smear:
         yield smear
         refresh(smear, by=by)
 
@@ -28,11 +33,11 @@ def changing(smear_id: int, *, by: User | None = None) -> Iterator[Smear]:
 def reviewing(smear: Smear, *, by: User) -> Iterator[Smear]:
     """A person's change to an open smear."""
     require(by, Act.REVIEW)
-    with changing(smear.pk, by=by) as locked:
-        require_open(locked)
-        if locked.status == Status.ANALYSING:
-            refresh(locked, by=by)  # records the flags seen so far, before they can be changed
-        yield locked
+    with changing(smear.pk, by=by) as smear:
+        require_open(smear)
+        if smear.status == Status.ANALYSING:
+            refresh(smear, by=by)  # records the flags seen so far, before they can be changed
+        yield smear
 
 
 def require_open(smear: Smear) -> None:
@@ -40,5 +45,18 @@ def require_open(smear: Smear) -> None:
         raise Conflict(f"This smear is {smear.status}, so it can no longer be changed.")
 
 
+def require_decided(smear: Smear) -> None:
+    if smear.flags["undecided"]:
+        raise Conflict(f"Decide each possible blast first ({smear.flags['undecided']} left).")
+
+
 def request_analysis(smear: Smear, *, delay: float = 0) -> None:
-    queue.enqueue(ANALYSIS_JOB, smear.pk, priority=int(smear.priority == Priority.STAT), delay=delay)
+    queue.enqueue(ANALYSIS_JOB, smear.pk, priority=_rank(smear), delay=delay)
+
+
+def reprioritise_analysis(smear: Smear) -> None:
+    queue.reprioritise(ANALYSIS_JOB, smear.pk, _rank(smear))
+
+
+def _rank(smear: Smear) -> int:
+    return int(smear.priority == Priority.STAT)

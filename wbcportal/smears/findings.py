@@ -41,21 +41,42 @@ def match(old: Sequence[Sequence[int]], new: Sequence[Sequence[int]]) -> dict[in
     return pairs
 
 
+def _in_result(cell: Cell) -> bool:
+    return not cell.superseded or bool(cell.label)
+
+
+def _identify(cells: list[Cell], finds: list[Found]) -> dict[int, Cell]:
+    """Which find is which known cell. One in the result goes first, or it would be counted beside its double."""
+    same: dict[int, Cell] = {}
+    for tier in ([c for c in cells if _in_result(c)], [c for c in cells if not _in_result(c)]):
+        left = [index for index in range(len(finds)) if index not in same]
+        pairs = match([cell.box for cell in tier], [finds[index].cell.box for index in left])
+        same |= {left[new]: tier[old] for new, old in pairs.items()}
+    return same
+
+
 def save_findings(run: Run, found: dict[Image, list[Found]]) -> None:
-    """Call this with the smear locked."""
+    """Call this with the smear locked.
+
+    A primary run replaces the cells' outlines and predictions. A second opinion is only noted beside them, and
+    a cell that it alone finds stays out of the result until a person labels it.
+    """
+    cells = Cell.objects.filter(image__in=found)
+    cells.update(opinion=None, **{"superseded": True} if run.primary else {})
     earlier = defaultdict(list)
-    for cell in Cell.objects.filter(image__in=found):
+    for cell in cells.order_by("pk"):
         earlier[cell.image_id].append(cell)
-    Cell.objects.filter(image__in=found).update(superseded=True)
 
     pairs: list[tuple[Cell, results.Cell]] = []
     for image, finds in found.items():
-        same = match([cell.box for cell in earlier[image.pk]], [find.cell.box for find in finds])
+        same = _identify(earlier[image.pk], finds)
         for index, find in enumerate(finds):
-            cell = earlier[image.pk][same[index]] if index in same else Cell(smear_id=image.smear_id, image=image)
-            cell.box, cell.superseded = [int(edge) for edge in find.cell.box], False
-            cell.rings = packing.pack_rings([find.cell.outline, *find.cell.nucleus], find.cell.box)
-            cell.sheet, cell.slot, cell.tile_side = find.sheet, find.slot, find.tile_side
+            cell = same.get(index) or Cell(smear_id=image.smear_id, image=image, superseded=True)
+            if run.primary or not _in_result(cell):
+                cell.box, cell.superseded = [int(edge) for edge in find.cell.box], not run.primary
+                cell.prediction_id = None
+                cell.rings = packing.pack_rings([find.cell.outline, *find.cell.nucleus], find.cell.box)
+                cell.sheet, cell.slot, cell.tile_side = find.sheet, find.slot, find.tile_side
             pairs.append((cell, find.cell))
     Cell.objects.bulk_create(cell for cell, _ in pairs if not cell.pk)
 
@@ -74,7 +95,8 @@ def save_findings(run: Run, found: dict[Image, list[Found]]) -> None:
     )
     embeddings = []
     for (cell, seen), prediction in zip(pairs, predictions, strict=True):
-        cell.prediction = prediction
+        cell.prediction_id = cell.prediction_id or prediction.pk
+        cell.opinion = None if run.primary else prediction
         if seen.embedding is not None:
             embeddings.append(Embedding(prediction=prediction, vector=packing.pack_floats(seen.embedding)))
     Embedding.objects.bulk_create(embeddings)
@@ -83,5 +105,5 @@ def save_findings(run: Run, found: dict[Image, list[Found]]) -> None:
         [cell for cell, _ in pairs],
         update_conflicts=True,
         unique_fields=["id"],
-        update_fields=["box", "rings", "sheet", "slot", "tile_side", "superseded", "prediction"],
+        update_fields=["box", "rings", "sheet", "slot", "tile_side", "superseded", "prediction", "opinion"],
     )

@@ -8,6 +8,8 @@ from analysis.labels import Label
 from analysis.results import Reading
 from wbcportal.smears.models import Cell, Smear
 
+LIVE = Q(superseded=False) | ~Q(label="")
+
 
 @dataclass(frozen=True)
 class Readings:
@@ -18,7 +20,7 @@ class Readings:
 
 def live_cells(smear: Smear) -> QuerySet[Cell]:
     """Those that the latest analysis found or a person labelled, on images that are still in the smear."""
-    return smear.cells.filter(Q(superseded=False) | ~Q(label=""), image__exclusion="")
+    return smear.cells.filter(LIVE, image__exclusion="")
 
 
 def read(smear: Smear) -> Readings:

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, Q
 
 from analysis.flags import Aml, Summary, referral_message, summarise
-from analysis.labels import BLASTS
+from analysis.labels import BLASTS, Label
 from wbcportal.audit import trail
 from wbcportal.jobs.models import Job, State
 from wbcportal.lab.models import Site
@@ -37,6 +37,8 @@ def refresh(smear: Smear, *, by: object | None = None) -> None:
 def _assess(smear: Smear, by: object | None) -> None:
     smear.status, smear.unfinished, usable = _progress(smear)
     rules, cells = Site.current().rules, readings.read(smear)
+    run = smear.runs.filter(primary=True).order_by("pk").last()
+    smear.scope = run.scope if run else ""
     summary_of = partial(
         summarise,
         rules=rules,
@@ -44,6 +46,7 @@ def _assess(smear: Smear, by: object | None) -> None:
         wbc_corrected=smear.wbc_corrected,
         unfinished=smear.unfinished or (None if usable else "no image is usable"),
         child=smear.child,
+        known=run.labels if run else Label,
     )
     summary = summary_of(cells.reviewed)
 

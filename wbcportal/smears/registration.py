@@ -16,7 +16,7 @@ from wbcportal.audit import trail
 from wbcportal.lab.models import Site
 from wbcportal.lab.wbc import read_wbc
 from wbcportal.smears import search, uploads
-from wbcportal.smears.changes import request_analysis, reviewing
+from wbcportal.smears.changes import reprioritise_analysis, request_analysis, require_decided, reviewing
 from wbcportal.smears.models import Patient, Priority, Sex, Smear
 from wbcportal.smears.refresh import refresh
 
@@ -57,12 +57,13 @@ def register_smear(
     wbc_corrected: bool | None = None,
     priority: str = Priority.ROUTINE,
     layout: str = Layout.AUTO,
+    method: str | None = None,
     requester: str = "",
     expected_images: int | None = None,
     synthetic: bool = False,
     by: User,
 ) -> Smear:
-    """`wbc` is in the site's entry unit. Unless `wbc_corrected` is given, the site's analyser decides it."""
+    """`wbc` is in the site's entry unit. The site's settings stand in for `wbc_corrected` and `method`."""
     require(by, Act.REGISTER)
     site = Site.current()
     if not collected_at.date() >= EARLIEST or collected_at > timezone.now() + CLOCK_SLACK:
@@ -77,6 +78,7 @@ def register_smear(
         "wbc_corrected": site.wbc_corrected if wbc_corrected is None else wbc_corrected,
         "priority": priority,
         "layout": layout,
+        "method": method or site.method,
         "requester": requester,
     }
     smear = Smear(**values, patient=patient, age=age, accession_key=search.key(accession), synthetic=synthetic)
@@ -92,7 +94,7 @@ def register_smear(
 
 
 def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear:
-    """Correct the WBC, priority, requester or layout. Another layout means another analysis."""
+    """Correct the WBC, priority, requester, layout or method. The last two start another analysis."""
     values = dict(changes)
     confirmed = values.pop("wbc_confirmed", False)
     with reviewing(smear, by=by) as smear:
@@ -101,7 +103,11 @@ def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear
         before, after = trail.assign(smear, values)
         if after:
             trail.record(by, "smear.changed", "Changed the order", smear=smear.pk, before=before, after=after)
-        if "layout" in after and smear.images.exists():
+        if "priority" in after:
+            reprioritise_analysis(smear)
+        if after.keys() & {"layout", "method"} and smear.images.exists():
+            if not smear.referred:
+                require_decided(smear)  # or another analysis could be used to make a possible blast go away
             request_analysis(smear)
     return smear
 

@@ -24,6 +24,7 @@ _SURE = 0.75  # under this probability a cell is worth three more views
 
 class Neural:
     name = "neural"
+    scope = ""
 
     def __init__(self, network: Network | None = None) -> None:
         self._network = network or Network()

@@ -1,8 +1,8 @@
 """Patient → Smear → Original → Image → Cell, and what is said about them."""
 
-from wbcportal.smears.models.cells import Cell, Edit, Embedding, Prediction, Run, Sheet
+from wbcportal.smears.models.cells import Cell, Edit, Embedding, Prediction, Sheet
 from wbcportal.smears.models.images import Image, Original, Outcome, Receipt, Upload
-from wbcportal.smears.models.orders import OPEN, Patient, Priority, Sex, Smear, Status
+from wbcportal.smears.models.orders import OPEN, Patient, Priority, Run, Sex, Smear, Status
 from wbcportal.smears.models.results import Decision, Flag, Ground, Report, Verdict
 
 __all__ = [

@@ -3,30 +3,16 @@
 from uuid import uuid4
 
 from django.db import models
-from django.utils import timezone
 
 from analysis.labels import Label
+from analysis.results import Reading
 from wbcportal.audit.models import AppendOnly
 from wbcportal.smears.models.images import Image
-from wbcportal.smears.models.orders import Smear
+from wbcportal.smears.models.orders import Run, Smear
 
 
 def labels() -> list[tuple[str, str]]:
     return [(str(label), label.text) for label in Label]
-
-
-class Run(AppendOnly):
-    """One pass of a method over some of a smear's images."""
-
-    smear = models.ForeignKey(Smear, models.PROTECT, related_name="runs")
-    method = models.CharField(max_length=20)
-    model = models.CharField(max_length=80)
-    labels = models.JSONField()  # the order of its predictions' probabilities
-    primary = models.BooleanField(default=True)  # else a second opinion
-    at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return f"run {self.pk}"
 
 
 class Sheet(models.Model):
@@ -54,7 +40,8 @@ class Cell(models.Model):
     slot = models.PositiveSmallIntegerField()
     tile_side = models.FloatField()  # how many of the image's pixels its picture spans
     prediction = models.ForeignKey("Prediction", models.PROTECT, null=True, related_name="+")
-    superseded = models.BooleanField(default=False)  # the latest analysis no longer finds it
+    opinion = models.ForeignKey("Prediction", models.PROTECT, null=True, related_name="+")  # the second
+    superseded = models.BooleanField(default=False)  # the latest primary analysis does not find it
     label = models.CharField(max_length=24, choices=labels, blank=True)  # a person's
     labelled_by = models.CharField(max_length=150, blank=True)
 
@@ -74,6 +61,12 @@ class Prediction(AppendOnly):
 
     def __str__(self) -> str:
         return f"prediction {self.pk}"
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(
+            label=Label(self.label), counted=self.counted, possible_blast=self.possible_blast, apl_score=self.apl_score
+        )
 
 
 class Embedding(models.Model):

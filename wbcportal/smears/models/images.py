@@ -3,7 +3,8 @@
 from django.db import models
 from django.utils import timezone
 
-from wbcportal.smears.models.orders import Smear
+from analysis.results import Calibration, Layout
+from wbcportal.smears.models.orders import Run, Smear
 
 
 class Upload(models.Model):
@@ -82,9 +83,16 @@ class Image(models.Model):
     analysed = models.BooleanField(default=False)
     problem = models.TextField(blank=True)  # why it is unusable
     failed = models.BooleanField(default=False)
+    screen = models.FloatField(null=True)  # the classical AML screen's probability for the whole image
+    second_run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")  # its second opinion, if current
 
     def __str__(self) -> str:
         return f"image {self.pk}"
+
+    @property
+    def calibrated(self) -> Calibration | None:
+        stored = self.calibration
+        return Calibration(**stored | {"layout": Layout(stored["layout"])}) if stored else None
 
     @property
     def status(self) -> str:

@@ -1,4 +1,4 @@
-"""Whose blood it is, and the specimen."""
+"""Whose blood it is, the specimen, and the methods that were run on it."""
 
 from datetime import date
 
@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from analysis.flags import Aml
 from analysis.results import Layout
+from wbcportal.audit.models import AppendOnly
+from wbcportal.lab.models import method_choices
 
 
 class Sex(models.TextChoices):
@@ -69,7 +71,7 @@ class Smear(models.Model):
     wbc = models.FloatField("WBC", null=True, blank=True)  # ×10⁹/L, whatever the entry unit
     wbc_corrected = models.BooleanField("the WBC is already corrected for nucleated red cells", default=False)
     layout = models.CharField(max_length=12, choices=[(str(k), v) for k, v in LAYOUTS], default=str(Layout.AUTO))
-    method = models.CharField(max_length=20, default="neural")
+    method = models.CharField(max_length=20, choices=method_choices)
     synthetic = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     voided_at = models.DateTimeField(null=True, editable=False)
@@ -86,6 +88,7 @@ class Smear(models.Model):
     leukocytes = models.PositiveIntegerField(default=0)
     blasts = models.PositiveIntegerField(default=0)
     differential = models.JSONField(default=dict)
+    scope = models.TextField(blank=True)  # of the method behind the result
     flags = models.JSONField(default=dict)
 
     class Meta:
@@ -104,3 +107,18 @@ class Smear(models.Model):
     @property
     def child(self) -> bool:
         return self.age is not None and self.age < 18
+
+
+class Run(AppendOnly):
+    """One pass of a method over some of a smear's images."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="runs")
+    method = models.CharField(max_length=20)
+    model = models.CharField(max_length=80)
+    labels = models.JSONField()  # the order of its predictions' probabilities
+    scope = models.TextField(blank=True)  # the limits of what the method knows, to print beside its results
+    primary = models.BooleanField(default=True)  # else a second opinion
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"run {self.pk}"

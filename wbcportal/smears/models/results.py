@@ -60,6 +60,7 @@ class Report(AppendOnly):
     conclusion = models.CharField(max_length=16)
     apl = models.BooleanField()  # raised and confirmed
     counts = models.JSONField()
+    unknown = models.JSONField()  # the classes that the method cannot see
     wbc = models.FloatField(null=True)
     wbc_corrected = models.BooleanField()
 

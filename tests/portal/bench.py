@@ -1,0 +1,102 @@
+"""A person at the portal's API, and smears whose cells a test lays down itself."""
+
+import itertools
+from uuid import uuid4
+
+import numpy as np
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+
+from analysis.labels import Label
+from analysis.results import Cell
+from tests.slides import drawn
+from wbcportal.accounts.actions import add_user, issue_token
+from wbcportal.jobs.worker import drain
+from wbcportal.smears.changes import changing
+from wbcportal.smears.findings import Found, save_findings
+from wbcportal.smears.models import Sheet
+
+PASSWORD = "a long enough password"
+numbers = itertools.count(1)
+
+
+class Person:
+    def __init__(self, name, *roles):
+        self.user = add_user(name, roles, PASSWORD, by="test")
+        self.api = Client(headers={"Authorization": f"Token {issue_token(self.user, by='test')}"})
+        self.browser = Client()
+        self.browser.force_login(self.user, "django.contrib.auth.backends.ModelBackend")
+
+    def send(self, path, method="post", **body):
+        return getattr(self.api, method)(f"/api/v1/{path}", body, content_type="application/json")
+
+    def get(self, path):
+        response = self.api.get(f"/api/v1/{path}")
+        assert response.status_code == 200, response.content
+        return response.json()
+
+    def patient(self, **details):
+        defaults = {"mrn": f"M{next(numbers)}", "family_name": "Test", "birth_date": "1970-05-06", "sex": "F"}
+        response = self.send("patients/", **defaults | details)
+        assert response.status_code == 201, response.content
+        return response.json()["id"]
+
+    def order(self, patient=None, **details):
+        defaults = {"accession": f"A{next(numbers)}", "collected_at": "2024-03-01T09:00:00Z"}
+        return self.send("smears/", patient=patient or self.patient(), **defaults | details)
+
+    def register(self, **details):
+        response = self.order(**details)
+        assert response.status_code == 201, response.content
+        return response.json()["id"]
+
+    def upload(self, smear, name, data, **fields):
+        return self.api.post(f"/api/v1/smears/{smear}/images/", {"file": SimpleUploadedFile(name, data), **fields})
+
+    def analysed(self, files, **details):
+        """A smear that has been through the real upload and engine."""
+        smear = self.register(expected_images=len(files), **details)
+        for name, data in files:
+            assert self.upload(smear, name, data).status_code == 201
+        drain()
+        return smear
+
+    def smear_of(self, counts, apl_score=0.0, **details):
+        """A finished smear with exactly these predictions. "possible" stands for a possible blast."""
+        smear = self.analysed(drawn(lymphocyte=1), **details)
+        names = [name for name, count in counts.items() for _ in range(count)]
+        with changing(smear) as locked:
+            sheet = Sheet.objects.filter(smear=locked).first()
+            found = [Found(_cell(name, place, apl_score), sheet, 0, 260) for place, name in enumerate(names)]
+            run = locked.runs.create(method="neural", model="laid-down", labels=list(Label))
+            save_findings(run, {locked.images.get(): found})
+        return smear
+
+    def smear(self, smear):
+        return self.get(f"smears/{smear}/")
+
+    def cells(self, smear, label=None):
+        return [cell for cell in self.get(f"smears/{smear}/cells/") if label in (None, cell["label"])]
+
+    def relabel(self, smear, cells, label, edit=None):
+        seen = [{"id": cell["id"], "version": cell["version"]} for cell in cells]
+        return self.send(f"smears/{smear}/labels/", edit=edit or str(uuid4()), cells=seen, label=label)
+
+    def sign(self, smear, **fields):
+        revision = fields.pop("revision") if "revision" in fields else self.smear(smear)["revision"]
+        return self.send(f"smears/{smear}/sign/", **{"revision": revision, "password": PASSWORD} | fields)
+
+
+def _cell(name, place, apl_score):
+    x = 1000 + 20 * place
+    ring = np.array([[x, 0], [x + 9, 0], [x + 9, 9]])
+    return Cell(
+        label=Label.UNCLASSIFIED if name == "possible" else Label(name),
+        possible_blast=name == "possible",
+        apl_score=apl_score,
+        box=(x, 0, x + 10, 10),
+        outline=ring,
+        nucleus=[ring],
+        confidence=0.9,
+        probabilities=np.zeros(len(Label), np.float32),
+    )

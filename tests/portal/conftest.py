@@ -1,0 +1,25 @@
+import pytest
+
+from tests.portal.bench import Person
+
+
+@pytest.fixture
+def staff(db):
+    return Person("sam", "staff")
+
+
+@pytest.fixture
+def pathologist(db):
+    return Person("pat", "pathologist")
+
+
+@pytest.fixture
+def admin(db):
+    return Person("ada", "admin")
+
+
+@pytest.fixture
+def no_pause(monkeypatch):
+    """The analysis does not wait for files that may still come."""
+    monkeypatch.setattr("wbcportal.smears.analysing.PAUSE_DECLARED", 0)
+    monkeypatch.setattr("wbcportal.smears.analysing.PAUSE_UNDECLARED", 0)

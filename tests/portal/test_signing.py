@@ -1,0 +1,156 @@
+import csv
+import hashlib
+
+import pytest
+from django.db import IntegrityError, transaction
+
+from tests.slides import WORKED_CASE
+from wbcportal.audit.models import Event
+from wbcportal.lab.models import Site
+from wbcportal.smears.models import Decision, Flag, Patient, Prediction, Report
+
+NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
+LEUKAEMIC = {"blast": 60, "lymphocyte": 140}
+
+
+def test_staff_sign_a_routine_smear_once(staff):
+    smear = staff.smear_of(NORMAL)
+    assert staff.sign(smear).json()["status"] == "signed"
+    assert staff.sign(smear).status_code == 409
+    assert staff.relabel(smear, staff.cells(smear)[:1], "blast").status_code == 409
+    assert staff.send(f"smears/{smear}/", "patch", wbc=5).status_code == 409
+    assert staff.send(f"smears/{smear}/void/", reason="x").status_code == 409
+
+
+def test_an_admin_cannot_sign(staff, admin):
+    smear = staff.smear_of(NORMAL)
+    assert admin.sign(smear, revision=staff.smear(smear)["revision"]).status_code == 403
+
+
+def test_a_smear_that_changed_since_it_was_seen_is_not_signed(staff):
+    smear = staff.smear_of(NORMAL)
+    seen = staff.smear(smear)["revision"]
+    staff.send(f"smears/{smear}/", "patch", wbc=5)
+    assert staff.sign(smear, revision=seen).status_code == 409
+    assert Event.objects.filter(action="signature.refused", smear=smear).exists()
+
+
+def test_wrong_passwords_sign_nothing_and_lead_to_the_lock_out(staff):
+    smear = staff.smear_of(NORMAL)
+    assert [staff.sign(smear, password="wrong").status_code for _ in range(10)] == [400] * 9 + [429]
+    assert staff.sign(smear).status_code == 429
+    assert not Report.objects.exists()
+
+
+def test_an_empty_smear_is_not_signed(staff):
+    assert staff.sign(staff.register(), comment="x").status_code == 409
+
+
+@pytest.mark.parametrize(
+    ("counts", "reason", "conclusion"),
+    [
+        ({"lymphocyte": 99}, "short count", "no_blasts_seen"),
+        (NORMAL | {"unclassified": 1}, "unclassified", "no_blasts_seen"),
+        ({"lymphocyte": 12}, "not assessed", "not_assessed"),
+    ],
+)
+def test_a_doubtful_count_is_signed_with_a_reason(staff, counts, reason, conclusion):
+    smear = staff.smear_of(counts)
+    assert reason in staff.sign(smear, comment=" ").json()["detail"]
+    assert staff.sign(smear, comment="Leukopenic").json()["flags"]["conclusion"] == conclusion
+
+
+def test_a_flag_needs_a_pathologists_decision_and_reason(staff, pathologist):
+    smear = staff.smear_of(LEUKAEMIC)
+    assert staff.sign(smear, flag_decision="confirm", comment="x").status_code == 403
+    assert "flag_decision" in pathologist.sign(smear, comment="x").json()
+    assert "comment" in pathologist.sign(smear, flag_decision="confirm").json()
+    assert pathologist.sign(smear, flag_decision="confirm", comment="x").json()["flags"]["aml"] == "aml_suspected"
+    assert list(Decision.objects.values_list("flag__ground", "verdict", "by")) == [("aml_suspected", "confirm", "pat")]
+
+
+@pytest.mark.parametrize(("left", "conclusion"), [(0, "no_blasts_seen"), (4, "blasts_seen"), (60, "overruled")])
+def test_an_overruled_flag_concludes_no_less_than_the_cells_show_and_stays_on_record(pathologist, left, conclusion):
+    smear = pathologist.smear_of(LEUKAEMIC)
+    if wrong := pathologist.cells(smear, "blast")[left:]:
+        pathologist.relabel(smear, wrong, "reactive_lymphocyte")
+    flags = pathologist.sign(smear, flag_decision="overrule", comment="Reactive").json()["flags"]
+    assert flags["conclusion"] == conclusion
+    assert "overruled the flag “AML suspected”" in flags["message"]
+    assert [flag["ground"] for flag in flags["raised"]] == ["aml_suspected"]
+
+
+def test_apl_can_be_decided_apart_from_the_blasts(pathologist):
+    smear = pathologist.smear_of(LEUKAEMIC, apl_score=0.9)
+    flags = pathologist.sign(smear, flag_decision="confirm", apl_decision="overrule", comment="x").json()["flags"]
+    assert (flags["aml"], flags["apl"]) == ("aml_suspected", False)
+    assert "cannot exclude APL" in pathologist.browser.get(f"/smears/{smear}/report/").text
+
+
+def test_only_confirming_the_gravest_flag_leaves_possible_blasts_undecided(pathologist):
+    few = pathologist.smear_of(NORMAL | {"blast": 2, "possible": 2})
+    assert pathologist.sign(few, flag_decision="confirm", comment="x").status_code == 409
+    many = pathologist.smear_of(LEUKAEMIC | {"possible": 2})
+    assert pathologist.sign(many, flag_decision="overrule", comment="x").status_code == 409
+    assert pathologist.sign(many, flag_decision="confirm", comment="x").status_code == 200
+    assert "2 further possible blasts were left" in pathologist.browser.get(f"/smears/{many}/report/").text
+
+
+def test_nothing_later_alters_a_report(staff):
+    smear = staff.smear_of(NORMAL, wbc=5)
+    staff.sign(smear)
+    [report] = staff.get(f"smears/{smear}/reports/")
+    assert hashlib.sha256(report["snapshot"].encode()).hexdigest() == report["sha256"]
+    article = lambda: staff.browser.get(f"/smears/{smear}/report/").text.partition("<article")[2]  # noqa: E731
+    before = article()
+    Patient.objects.update(family_name="Renamed")
+    Site(pk=1, name="Moved", time_zone="Asia/Tokyo", thresholds={"critical_anc": 9}).save()
+    assert article() == before
+
+
+@pytest.mark.parametrize("table", [Event, Flag, Decision, Report, Prediction])
+def test_the_database_refuses_to_rewrite_history(pathologist, table):
+    pathologist.sign(pathologist.smear_of(LEUKAEMIC), flag_decision="confirm", comment="x")
+    rows = table.objects.all()
+    for rewrite in (lambda: rows.update(id=10**6), lambda: rows._raw_delete("default")):
+        with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
+            rewrite()
+
+
+def test_the_worked_case_holds_in_the_api_the_report_and_the_export(pathologist, admin):
+    smear = pathologist.smear_of(WORKED_CASE, wbc=12.0)
+    signed = pathologist.sign(smear, flag_decision="confirm", comment="x").json()
+    result = signed["differential"]
+    assert [result[name] for name in ("leukocytes", "nrbc_per_100", "corrected_wbc", "anc")] == [200, 20, 10, 4.5]
+    assert (result["percent"]["blast"], signed["flags"]["aml"]) == (20, "aml_suspected")
+
+    page = pathologist.browser.get(f"/smears/{smear}/report/").text
+    for text in ("20.0 per 100 leukocytes", "10.00 ×10⁹/L", "4.50 ×10⁹/L", ">2.0%<", ">20.0%<", ">2.00<"):
+        assert text in page
+
+    [row] = csv.DictReader(admin.api.get("/api/v1/cohorts/export.csv").getvalue().decode("utf-8-sig").splitlines())
+    expected = {"leukocytes": 200, "nrbc_per_100": 20, "corrected_wbc": 10, "neutrophils_absolute": 4.5}
+    expected |= {"immature_granulocytes_percent": 2, "blasts_percent": 20, "blasts_absolute": 2}
+    assert {name: float(row[name]) for name in expected} == expected
+
+
+def test_the_trail_tells_each_step_with_before_and_after(staff, pathologist):
+    smear = staff.smear_of(LEUKAEMIC)
+    cell = pathologist.cells(smear, "blast")[0]
+    pathologist.relabel(smear, [cell], "monocyte")
+    pathologist.sign(smear, flag_decision="confirm", comment="Agreed")
+    events = staff.get(f"smears/{smear}/history/")
+    assert [(event["actor"], event["action"]) for event in events] == [
+        ("sam", "smear.registered"),
+        ("sam", "upload.declared"),
+        ("sam", "image.stored"),
+        ("(analysis)", "analysis.finished"),
+        ("(analysis)", "flag.raised"),
+        ("pat", "smear.viewed"),
+        ("pat", "cell.relabelled"),
+        ("pat", "flag.decided"),
+        ("pat", "smear.signed"),
+    ]
+    assert events[6]["changes"] == [{"name": f"cell {cell['id']}", "before": "blast", "after": "monocyte"}]
+    assert {"name": "status", "before": "ready", "after": "signed"} in events[8]["changes"]
+    assert events[8]["reason"] == "Agreed"

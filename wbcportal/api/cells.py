@@ -1,0 +1,60 @@
+"""Cells as the API gives them: plain dicts, since a serializer would take most of a large smear's request."""
+
+from typing import Any
+
+from django.db.models import Q
+
+from wbcportal.smears import opinions, packing
+from wbcportal.smears.models import Cell, Prediction, Run, Sheet, Smear
+from wbcportal.smears.readings import LIVE
+
+
+def cells_of(smear: Smear) -> list[dict[str, Any]]:
+    """Those in the result, and those that only a second opinion found."""
+    runs, sheets = smear.runs.in_bulk(), smear.sheets.in_bulk()
+    consulted = dict(smear.images.exclude(second_run=None).values_list("pk", "second_run"))
+    cells = smear.cells.filter(LIVE | ~Q(opinion=None), image__exclusion="").select_related("prediction", "opinion")
+    latest = {run.primary: run.labels for run in sorted(runs.values(), key=lambda run: run.pk)}
+    shared = opinions.shared_families(*latest.values()) if consulted else set()
+    described = []
+    for cell in cells.order_by("pk"):
+        assert cell.prediction
+        first = None if cell.superseded else cell.prediction
+        disputed = cell.image_id in consulted and opinions.disagree(first, cell.opinion, shared)
+        if first or cell.label or disputed:
+            opinion = {"opinion": _name(cell.opinion), "disputed": disputed}
+            described.append(_describe(cell, cell.prediction, runs, sheets[cell.sheet_id]) | opinion)
+    return described
+
+
+def _name(prediction: Prediction | None) -> dict[str, Any] | None:
+    return {"label": prediction.label, "possible_blast": prediction.possible_blast} if prediction else None
+
+
+def _describe(cell: Cell, prediction: Prediction, runs: dict[int, Run], sheet: Sheet) -> dict[str, Any]:
+    outline, *nucleus = packing.unpack_rings(cell.rings, cell.box)
+    chances = zip(runs[prediction.run_id].labels, packing.unpack_floats(prediction.probabilities), strict=True)
+    suggested = cell.superseded and not cell.label
+    return {
+        "id": cell.pk,
+        "version": cell.version,
+        "image": cell.image_id,
+        "box": cell.box,
+        "outline": outline,
+        "nucleus": nucleus,
+        "label": cell.label or prediction.label,
+        "labelled_by": cell.labelled_by if cell.label else None,
+        "predicted": prediction.label,
+        "confidence": round(prediction.confidence, 3),
+        "guesses": [[label, round(p, 3)] for label, p in sorted(chances, key=lambda pair: -pair[1])[:3]],
+        "counted": prediction.counted and not suggested,
+        "possible_blast": prediction.possible_blast and not cell.label and not suggested,
+        "suggested": suggested,
+        "tile": {
+            "sheet": str(sheet.pk),
+            "slot": cell.slot,
+            "columns": sheet.columns,
+            "rows": sheet.rows,
+            "side": cell.tile_side,
+        },
+    }

@@ -1,0 +1,34 @@
+"""How a method measures one cell. It is worked out afresh from the original, and nothing is stored."""
+
+from base64 import b64encode
+from typing import Any
+
+from analysis.imaging.decoding import decode
+from analysis.imaging.rendering import to_jpeg
+from wbcportal.smears.changes import Conflict
+from wbcportal.smears.models import Cell
+
+
+def explain(cell: Cell, method_name: str) -> dict[str, Any]:
+    from analysis import methods, pipeline  # the web server loads the engine only if someone asks
+
+    image = cell.image
+    if not (calibration := image.calibrated):
+        raise Conflict("This cell's image has no scale, so it cannot be measured.")
+    method = methods.load(method_name)
+    trace = pipeline.explain(method, decode(image.original.read(), image.page), calibration, tuple(cell.box))
+    return {
+        "method": method.name,
+        "model": method.model,
+        "scope": method.scope,
+        "measurements": trace.measurements,
+        "stages": [
+            {
+                "group": stage.group,
+                "title": stage.title,
+                "note": stage.note,
+                "picture": f"data:image/jpeg;base64,{b64encode(to_jpeg(stage.pixels)).decode()}",
+            }
+            for stage in trace.stages
+        ],
+    }
