@@ -1,0 +1,42 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.system.portal import Portal
+from tests.system.servers import program
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def portal(tmp_path):
+    return Portal(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with sync_playwright() as playwright:
+        path = program("chromium", "chromium-browser", "google-chrome")
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def open_page(chromium):
+    """Opens a page in a session of its own. A script error or a breach of the CSP fails the test."""
+    errors, contexts = [], []
+
+    def note(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:  # tests provoke refusals
+            errors.append(message.text)
+
+    def open_page(url):
+        contexts.append(chromium.new_context(viewport={"width": 1440, "height": 900}))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", note)
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert errors == []

@@ -1,0 +1,115 @@
+"""The real program, as its users start it and script it."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import psutil
+import requests
+
+COMMAND = str(Path(sys.executable).with_name("wbcportal"))
+PASSWORD = "a long enough password"
+
+
+def wait_for(condition, seconds=120, pause=0.02):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "Waited in vain."
+        time.sleep(pause)
+    return result
+
+
+class Portal:
+    def __init__(self, folder, **variables):
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("DJANGO_", "WBC_", "DATABASE_", "REDIS_"))
+        }
+        self.folder, self.log = folder / "data", folder / "up.log"
+        self.env = inherited | {"WBC_DATA_DIR": str(self.folder)} | variables
+        self.url = self.process = None
+
+    def run(self, *arguments, stdin=""):
+        return subprocess.run([COMMAND, *arguments], env=self.env, input=stdin, text=True, capture_output=True)
+
+    @contextmanager
+    def up(self, *options):
+        with self.log.open("w") as log:
+            command = [COMMAND, "up", "--port", "0", *options]
+            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        try:
+            wait_for(lambda: "Ctrl-C" in self.output or self.process.poll() is not None)
+            assert self.process.poll() is None, self.output
+            self.url = re.search(r"running at (\S+)/", self.output)[1]
+            yield self
+        finally:
+            self.process.send_signal(signal.SIGINT)
+            self.process.wait(60)
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    @property
+    def demo_passwords(self):
+        return dict(re.findall(r"^  (\w+) +(\S+)$", self.output, re.MULTILINE))
+
+    def children(self, role=None):
+        found = psutil.Process(self.process.pid).children()
+        return [child for child in found if child.status() != psutil.STATUS_ZOMBIE and role in (None, *child.cmdline())]
+
+    def healthy(self):
+        try:
+            return requests.get(f"{self.url}/healthz").status_code == 200
+        except requests.ConnectionError:
+            return False
+
+    def script(self, role):
+        """A new user's script."""
+        added = self.run("adduser", f"{role}-script", "--role", role, "--password-stdin", stdin=PASSWORD + "\n")
+        assert added.returncode == 0, added.stderr
+        return Script(self.url, self.run("token", f"{role}-script").stdout.splitlines()[-1])
+
+
+class Script:
+    """Only the calls that the API's manual opens with."""
+
+    def __init__(self, url, token):
+        self.url, self.session = url, requests.Session()
+        self.session.headers["Authorization"] = f"Token {token}"
+
+    def call(self, method, path, **options):
+        return self.session.request(method, f"{self.url}/api/v1/{path}", **options)
+
+    def post(self, path, **options):
+        response = self.call("POST", path, **options)
+        assert response.ok, response.text
+        return response.json()
+
+    def patient(self):
+        person = {"mrn": uuid4().hex[:8], "family_name": "Script", "given_name": "A", "birth_date": "1980-01-02"}
+        return self.post("patients/", json=person | {"sex": "F"})["id"]
+
+    def register(self, patient=None, **order):
+        order |= {"patient": patient or self.patient(), "accession": uuid4().hex[:8]}
+        return self.post("smears/", json=order | {"collected_at": "2024-03-01T09:00:00Z"})["id"]
+
+    def upload(self, smear, files):
+        for file in files:
+            self.post(f"smears/{smear}/images/", files={"file": file})
+        return smear
+
+    def smear(self, smear):
+        return self.call("GET", f"smears/{smear}/").json()
+
+    def finished(self, smear):
+        return wait_for(lambda: (state := self.smear(smear))["status"] != "analysing" and state, pause=0.05)
+
+    def sign(self, state, **fields):
+        body = {"revision": state["revision"], "password": PASSWORD} | fields
+        return self.call("POST", f"smears/{state['id']}/sign/", json=body)
