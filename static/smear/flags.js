@@ -4,7 +4,7 @@ import { reveal } from "./gallery.js";
 import { isOpen, state } from "./store.js";
 import { html, LABELS, minute, some } from "./ui.js";
 
-const EVIDENCE = 6;
+const EVIDENCE = 4;
 
 function Evidence({ cells }) {
   if (!cells.length) return null;

@@ -29,6 +29,7 @@ function Identity() {
       ["Collected", minute(smear.collected_at)],
       smear.requester && ["Requester", smear.requester],
     ]} />
+    <a class="to-panel" href="#panel">Differential and signing ↓</a>
     <span class="chips">
       ${smear.synthetic && html`<span class="chip caution" title="Drawn by the program">Synthetic</span>`}
       ${smear.priority === "stat" && html`<span class="chip strong">STAT</span>`}

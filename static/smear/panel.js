@@ -69,5 +69,5 @@ function Method() {
 }
 
 export function Panel() {
-  return html`<aside class="stack"><${Actions} />${state.smear.status !== "void" && html`<${Differential} />`}<${Method} /></aside>`;
+  return html`<aside id="panel" class="stack"><${Actions} />${state.smear.status !== "void" && html`<${Differential} />`}<${Method} /></aside>`;
 }

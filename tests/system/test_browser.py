@@ -113,7 +113,7 @@ def test_a_leukaemic_smear_from_upload_to_export(demo, sign_in, tmp_path, images
     expect(staff.locator("#status")).to_have_text("For a pathologist")
     expect(staff.get_by_text(f"{count} of {count} files stored")).to_be_visible()
     expect(region(staff, "AML flag")).to_contain_text("AML suspected")
-    expect(staff.get_by_role("group", name="The cells behind the flag").locator(".picture")).to_have_count(6)
+    expect(staff.get_by_role("group", name="The cells behind the flag").locator(".picture")).to_have_count(4)
     expect(region(staff, "Differential").get_by_role("row", name="Blasts")).to_contain_text(re.compile(r"%\d+\.\d–"))
     expect(button(staff, "Sign…")).to_be_disabled()
     button(staff, f"Images {count}").click()

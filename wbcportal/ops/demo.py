@@ -52,7 +52,7 @@ LEFT_SHIFT = {
 }
 AML = {"blast": 52, "segmented_neutrophil": 24, "lymphocyte": 26, "monocyte": 4, "myelocyte": 2, "nrbc": 3}
 CASES = [
-    Case("AML", 38.2, date(1958, 3, 14), Sex.MALE, Layout.SINGLE_CELLS, AML),
+    Case("AML", 14.6, date(1958, 3, 14), Sex.MALE, Layout.SINGLE_CELLS, AML),
     Case("Normal", 6.8, date(1987, 6, 2), Sex.FEMALE, Layout.FIELDS, NORMAL),
     Case("Left shift", 17.5, date(1971, 11, 23), Sex.MALE, Layout.SINGLE_CELLS, LEFT_SHIFT),
     Case("Unusable", 7.1, date(1994, 1, 9), Sex.FEMALE, Layout.FIELDS, {}),

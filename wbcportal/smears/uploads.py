@@ -67,14 +67,12 @@ def receive(
             batch.save()
         if receipt.outcome == Outcome.STORED or (batch and smear.images.exists()):
             request_analysis(smear, delay=0 if batch and not batch.missing else GATHER)
-        said = {Outcome.STORED: "Uploaded", Outcome.DUPLICATE: "Sent a copy:", Outcome.REFUSED: "Could not upload"}
         trail.record(
             by,
             f"image.{receipt.outcome}",
-            f"{said[Outcome(receipt.outcome)]} {receipt.name}",
+            f"Not added: {receipt.message}" if receipt.message else f"Uploaded {receipt.name}",
             smear=smear.pk,
             after={"sha256": digest},
-            reason=receipt.message,
         )
     return receipt
 
