@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         card = Scorecard(
             method=options.method,
             model=method.model,
-            scope=getattr(method, "scope", None),
+            scope=method.scope or None,
             data=str(options.data),
             split=options.split,
             notes=_notes(samples),

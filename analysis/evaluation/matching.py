@@ -37,7 +37,7 @@ def compare(sample: Sample, image: ImageResult, labels: Sequence[Label]) -> Outc
         cells=cells,
         subject=subject,
         probabilities=dict(zip(labels, subject.probabilities.tolist(), strict=True)) if subject else {},
-        screen=getattr(image, "screen", None),
+        screen=image.screen,
         cell_dice=cell_dice,
         nucleus_dice=nucleus_dice,
         detection=detection,

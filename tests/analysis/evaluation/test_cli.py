@@ -84,6 +84,15 @@ def test_json_holds_every_image_whatever_became_of_it(evaluate, listed):
     }
 
 
+@pytest.mark.parametrize("method", ["classical", "classical:paper"])
+def test_a_method_that_screens_states_its_scope_and_is_scored_on_its_verdicts(evaluate, listed, method):
+    card = json.loads(evaluate(listed, "--method", method, "--json").out)
+    cells = card["sources"][AWKWARD]
+    assert (card["method"], "knows only" in card["scope"]) == (method, True)
+    assert [cells["figures"][key]["n"] for key in ("screen_sensitivity", "screen_specificity")] == [5, 8]
+    assert cells["smears"]["acute_range"]["screen_positive"]["n"] == 1
+
+
 def test_the_table_and_the_report_print_names_as_they_are(evaluate, listed, tmp_path):
     printed = evaluate(listed, "--report", report := tmp_path / "new" / "report.html").out
     assert AWKWARD in printed
