@@ -95,8 +95,11 @@ class Differential:
 
     @cached_property
     def corrected_wbc(self) -> float | None:
-        if self.wbc is None or self.wbc_corrected:
+        """None where the nRBC would have to be taken out by a short count."""
+        if self.wbc is None or self.wbc_corrected or not self.counts.get(Label.NRBC):
             return self.wbc
+        if self.short:
+            return None
         return self.wbc * 100 / (100 + self.percent({Label.NRBC}))
 
     def absolute(self, labels: Collection[Label]) -> float | None:

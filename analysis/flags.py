@@ -73,17 +73,19 @@ def summarise(
     wbc: float | None = None,
     wbc_corrected: bool = False,
     unfinished: str | None = None,
+    doubtful: int = 0,
     child: bool = False,
     known: Iterable[str] = Label,
 ) -> Summary:
     """Count a smear's cells and flag it. `unfinished` says why some cells may be missing, if any may be.
 
+    `doubtful` counts possible blasts that a person could not classify.
     `known` names the classes that the method can see.
     """
     counts = Counter(cell.label for cell in cells if cell.counted)
     differential = Differential(counts, wbc, wbc_corrected, frozenset(Label).difference(known, [Label.UNCLASSIFIED]))
     undecided = sum(cell.possible_blast for cell in cells)
-    aml, message = _aml(cells, differential, rules, undecided, unfinished, child)
+    aml, message = _aml(cells, differential, rules, undecided, doubtful, unfinished, child)
     flags = Flags(
         aml=aml,
         message=message,
@@ -106,7 +108,13 @@ def referral_message(aml: Aml, *, child: bool = False, urgent: bool = False) -> 
 
 
 def _aml(
-    cells: Sequence[Reading], counted: Differential, rules: Rules, undecided: int, unfinished: str | None, child: bool
+    cells: Sequence[Reading],
+    counted: Differential,
+    rules: Rules,
+    undecided: int,
+    doubtful: int,
+    unfinished: str | None,
+    child: bool,
 ) -> tuple[Aml, str]:
     if counted.count(BLASTS) >= rules.aml_fewest_blasts and counted.percent(BLASTS) >= rules.aml_percent:
         return Aml.SUSPECTED, referral_message(Aml.SUSPECTED, child=child)
@@ -116,6 +124,8 @@ def _aml(
     if undecided:
         cells_need = "1 cell needs" if undecided == 1 else f"{undecided} cells need"
         return Aml.POSSIBLE_BLASTS, f"Possible blasts: {cells_need} your decision"
+    if doubtful:
+        return Aml.POSSIBLE_BLASTS, f"Possible blasts: {doubtful} could not be classified"
     if doubt := unfinished or _too_little(counted, rules):
         return Aml.NOT_ASSESSED, f"Not assessed: {doubt}"
     return Aml.NO_BLASTS_SEEN, f"No blasts seen in {counted.leukocytes} cells"
@@ -143,7 +153,7 @@ def _apl(cells: Sequence[Reading], rules: Rules) -> bool:
 
 
 def _critical(differential: Differential, rules: Rules) -> list[str]:
-    wbc, anc = differential.corrected_wbc, differential.absolute(NEUTROPHILS)
+    wbc, anc = differential.corrected_wbc or differential.wbc, differential.absolute(NEUTROPHILS)
     if wbc is None:
         return []
     findings = {

@@ -18,8 +18,11 @@ ASSETS = PACKAGE if (PACKAGE / "templates").exists() else PACKAGE.parent  # a wh
 
 DEMO = env.bool("WBC_DEMO", False)
 DATA_DIR = folders.data_folder(demo=DEMO)
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-SECRET_KEY = env.str("WBC_SECRET_KEY", "") or folders.secret_key(DATA_DIR)
+try:
+    DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    SECRET_KEY = env.str("WBC_SECRET_KEY", "") or folders.secret_key(DATA_DIR)
+except OSError as error:
+    raise SystemExit(f"Cannot use the data folder: {error}. Name another with WBC_DATA_DIR.") from None
 
 # The demo never opens a laboratory's database or broker.
 DATABASE_URL = "" if DEMO else env.str("DATABASE_URL", "")
@@ -144,6 +147,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["wbcportal.api.permissions.MayAct"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
+    "UNICODE_JSON": False,  # an error may echo half a surrogate pair, which UTF-8 cannot hold
     "PAGE_SIZE": 100,
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "wbcportal.api.errors.respond",
@@ -151,6 +155,7 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "wbcportal",
     "VERSION": __version__,
+    "PATH_CONVERTER_OVERRIDES": {"id": int},
     "COMPONENT_SPLIT_REQUEST": True,
     "POSTPROCESSING_HOOKS": [],
 }

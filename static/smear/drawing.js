@@ -1,5 +1,5 @@
 // A cell's picture, and its outlines.
-import { address } from "./api.js";
+import { sheetAddress } from "./sheets.js";
 import { html, LABELS } from "./ui.js";
 
 const points = (ring) => ring.join(" ");
@@ -20,7 +20,7 @@ export function Picture({ cell, outlines }) {
   const { sheet, slot, columns, rows, side } = cell.tile;
   const along = (index, total) => `${(100 * index) / Math.max(total - 1, 1)}%`;
   const style = {
-    backgroundImage: `url(${address(`sheets/${sheet}/`)})`,
+    backgroundImage: `url(${sheetAddress(sheet)})`,
     backgroundSize: `${columns * 100}% ${rows * 100}%`,
     backgroundPosition: `${along(slot % columns, columns)} ${along(Math.floor(slot / columns), rows)}`,
   };

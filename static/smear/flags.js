@@ -30,9 +30,11 @@ export function Flags({ cells }) {
     blasts.count > 0 && `Blasts and equivalents: ${blasts.count} of ${some(differential.leukocytes, "leukocyte")}.`,
     alarming && flags.undecided > 0 && `${some(flags.undecided, "possible blast")} undecided.`,
     raised(flags.aml) && `Raised by ${raisedBy(raised(flags.aml))}.`,
+    raised("aml_suspected") && isOpen() && flags.aml !== "aml_suspected" && "AML was suspected on the first images alone.",
     isOpen() && flags.cells.aml !== flags.aml && `As the cells now stand: “${flags.cells.message}”. The flag holds until a pathologist decides it.`,
     isOpen() && alarming && state.smear.unfinished && `Not final: ${state.smear.unfinished}.`,
     unusable > 0 && `${unusable} of ${some(state.images.length, "image")} could not be used: see Images.`,
+    state.left_out > 0 && `${some(state.left_out, "file")} meant for this smear could not be added.`,
     flags.left_shift && !differential.short && "Left shift.",
     age !== null && age < 18 && "The model saw no children in training.",
   ].filter(Boolean);

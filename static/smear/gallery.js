@@ -2,6 +2,7 @@
 import { cellName, Picture } from "./drawing.js";
 import { currentCells, relabel, undo } from "./edits.js";
 import { opinionOf } from "./opinion.js";
+import { anyFailed, isLoaded, loadFailedAgain, sheetAddress } from "./sheets.js";
 import { isOpen, open, state, update } from "./store.js";
 import { Component, html, LABELS, settings, some } from "./ui.js";
 
@@ -37,7 +38,7 @@ function grouped(cells) {
 const filtered = (cells) => (state.disputedOnly && cells.some((cell) => cell.disputed) ? cells.filter((cell) => cell.disputed) : cells);
 const inOrder = (cells = filtered(currentCells())) => grouped(cells).flatMap((group) => group.cells);
 const selectedCells = () => currentCells().filter((cell) => state.selected.has(cell.id));
-export const unshown = () => inOrder(currentCells()).filter((cell) => (cell.counted || cell.possible_blast) && !state.shown.has(cell.id));
+export const unshown = () => inOrder(currentCells()).filter((cell) => (cell.counted || cell.possible_blast) && !(state.shown.has(cell.id) && isLoaded(cell.tile.sheet)));
 
 export function reveal(cell, { select = true, block = "center" } = {}) {
   update({ tab: "cells", dialog: null, disputedOnly: state.disputedOnly && cell.disputed, ...(select && { selected: new Set([cell.id]) }) });
@@ -119,11 +120,15 @@ export function Gallery({ cells }) {
         ${isOpen() && html`<button class="quiet" onClick=${() => update({ selected: new Set(group.cells.map((cell) => cell.id)) })}>Select all</button>`}
       </h2>
       <div class="tiles" style=${{ "--tile": `${state.tile}px` }}>
-        ${group.cells.map((cell) => html`<${Tile} key=${cell.id} cell=${cell} selected=${state.selected.has(cell.id)} outlines=${state.outlines} />`)}
+        ${group.cells.map((cell) => html`<${Tile} key=${cell.id} cell=${cell} sheet=${sheetAddress(cell.tile.sheet)} selected=${state.selected.has(cell.id)} outlines=${state.outlines} />`)}
       </div>
     </section>`,
   );
-  return html`${groups}
+  return html`${anyFailed() && html`<div class="notice caution row" role="alert">
+      <b class="grow">Some cells' pictures could not be loaded, so this smear cannot be signed here.</b>
+      <button onClick=${loadFailedAgain}>Load them again</button>
+    </div>`}
+    ${groups}
     <p class="muted small">Each picture is ${settings.tileMicrons} µm wide.${isOpen() && " Click a cell to relabel it; Shift or Ctrl selects more."}</p>
     <${Palette} cells=${cells.filter((cell) => state.selected.has(cell.id))} />`;
 }

@@ -10,12 +10,11 @@ import { Opinion } from "./opinion.js";
 import { Panel } from "./panel.js";
 import { Chooser, DropZone, Progress } from "./progress.js";
 import { isOpen, isSending, start, state, update } from "./store.js";
-import { day, Facts, html, minute, patientName, render, some } from "./ui.js";
+import { day, Facts, html, minute, patientName, render, settings, some } from "./ui.js";
 import { addDropped } from "./uploads.js";
 
 const TABS = { cells: Gallery, images: Images, history: History };
 const DIALOGS = { ...FORMS, viewer: Viewer, explanation: Explanation };
-const STATUSES = { empty: "No images", analysing: "Analysing", failed: "Failed", ready: "To review", signed: "Signed", retracted: "Retracted", void: "Void" };
 
 function Identity() {
   const { patient, smear } = state;
@@ -33,7 +32,7 @@ function Identity() {
     <span class="chips">
       ${smear.synthetic && html`<span class="chip caution" title="Drawn by the program">Synthetic</span>`}
       ${smear.priority === "stat" && html`<span class="chip strong">STAT</span>`}
-      <span class="chip plain" id="status">${smear.status === "ready" && smear.referred ? "For a pathologist" : STATUSES[smear.status]}</span>
+      <span class="chip plain" id="status">${smear.status === "ready" && smear.referred ? "For a pathologist" : settings.statuses[smear.status]}</span>
     </span>
   </header>`;
 }

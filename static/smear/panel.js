@@ -4,7 +4,7 @@ import { AskOpinion } from "./opinion.js";
 import { attempt, isOpen, isSending, open, state } from "./store.js";
 import { Facts, Field, html, settings, some } from "./ui.js";
 
-const LAYOUTS = { auto: "Automatic", fields: "Camera fields", "single-cells": "Single-cell exports" };
+const LAYOUTS = settings.layouts;
 
 function Differential() {
   const { differential, unfinished } = state.smear;

@@ -82,7 +82,7 @@ function Unsettled({ sending }) {
   const goOn = () => attempt("POST", "uploads/acknowledge/").then(() => update({ files: state.files.filter((entry) => entry.state !== "failed") }));
   return html`<div class="notice caution stack" role="alert">
     <p><b>${missing ? `${some(missing, "file")} of this smear's upload ${missing === 1 ? "has" : "have"} not arrived.` : "Not every file could be stored."}</b>
-      ${" "}Add them again if you can. The smear cannot be signed until you choose to go on.</p>
+      ${" "}Drop them in again, or go on without them. Until then the smear cannot be signed.</p>
     ${messages.length > 0 && html`<ul>${messages}</ul>`}
     <div class="row">
       ${unsent.length > 0 && html`<button onClick=${sendFailedAgain}>Send again</button>`}

@@ -1,6 +1,6 @@
 // The page's one store. The server computes every result; this only holds what it said.
 import { request } from "./api.js";
-import { pause } from "./ui.js";
+import { pause, settings } from "./ui.js";
 
 export const state = {
   // From the server: smear, patient, images, cells, uploads, notices, model, opinion, signing, stamp, stalled.
@@ -31,7 +31,7 @@ export function update(changes = {}) {
   });
 }
 
-export const isOpen = () => ["empty", "analysing", "failed", "ready"].includes(state.smear.status);
+export const isOpen = () => settings.open.includes(state.smear.status);
 export const isSending = (entry) => entry.state === "waiting" || entry.state === "sending";
 export const open = (dialog) => update({ dialog });
 export const close = () => update({ dialog: null });

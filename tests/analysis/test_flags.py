@@ -76,3 +76,4 @@ def test_critical_values():
     assert summarise(smear, wbc=4.9).flags.critical == ["ANC under 0.5 ×10⁹/L"]
     assert summarise(smear, wbc=101).flags.critical == ["WBC over 100 ×10⁹/L"]
     assert summarise([], wbc=0.4).flags.critical == ["WBC under 0.5 ×10⁹/L"]
+    assert summarise(cells(lymphocyte=2, nrbc=8), wbc=120).flags.critical == ["WBC over 100 ×10⁹/L"]

@@ -27,8 +27,8 @@ class Person:
         self.browser = Client()
         self.browser.force_login(self.user, "django.contrib.auth.backends.ModelBackend")
 
-    def send(self, path, method="post", **body):
-        return getattr(self.api, method)(f"/api/v1/{path}", body, content_type="application/json")
+    def send(self, path, verb="post", /, **body):
+        return getattr(self.api, verb)(f"/api/v1/{path}", body, content_type="application/json")
 
     def get(self, path):
         response = self.api.get(f"/api/v1/{path}")

@@ -11,7 +11,7 @@ from wbcportal.audit.models import Event
 from wbcportal.ops.installation import password_link
 from wbcportal.smears.models import Smear
 
-PUBLIC = {"sign-in/", "setup/<str:key>/", "password/<int:user_id>/<str:key>/", "api/v1/schema/", "healthz"}
+PUBLIC = {"sign-in/", "setup/<str:key>/", "password/<id:user_id>/<str:key>/", "api/v1/schema/", "healthz"}
 ANY_USER = {"sign-out/", "password/"}
 ADMINS = {"cohorts/", "audit/", "settings/", "api/v1/cohorts/export.csv"}
 
@@ -138,3 +138,10 @@ def test_changing_a_password_needs_the_current_one(staff):
     assert staff.browser.post("/password/", form | {"current": PASSWORD}).status_code == 302
     assert staff.browser.get("/").status_code == 200
     assert sign_in("sam", "another good one").status_code == 302
+
+
+def test_odd_requests_are_refused_and_do_not_crash(staff, admin):
+    assert admin.api.get(f"/api/v1/smears/{10**30}/").status_code == 404
+    assert Client().get("/api/v1/smears/", headers={"Authorization": "Token \xff\xfe"}).status_code == 401
+    assert staff.api.post("/api/v1/patients/", "[" * 100_000, content_type="application/json").status_code == 400
+    assert "too large" in staff.api.post("/api/v1/patients/", {"mrn": "x" * 4_000_000}).json()["detail"]

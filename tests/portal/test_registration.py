@@ -6,7 +6,7 @@ from wbcportal.lab.models import Site
 from wbcportal.smears.models import Patient, Smear
 
 
-@pytest.mark.parametrize("again", ["007 b", "007B", " 007b ", "００７b"])
+@pytest.mark.parametrize("again", ["007 b", "007B", " 007b ", "００７b", "\ufeff007\u200bb"])
 def test_a_record_number_is_one_patients_however_it_is_typed(staff, again):
     first = staff.patient(mrn="007b")
     response = staff.send("patients/", mrn=again, family_name="Other")
@@ -43,6 +43,8 @@ def test_an_accession_is_free_again_only_once_its_smear_is_void(staff):
         ({"collected_at": "01/02/2024"}, "format"),
         ({"prority": "stat"}, "no such field"),
         ({"accession": "a\0b"}, "accession"),
+        ({"accession": "\u200b"}, "blank"),
+        ({"priority": "\ud800"}, "priority"),
         ({"expected_images": 10**6}, "5000"),
         ({"patient": 10**30}, "patient"),
     ],

@@ -63,14 +63,25 @@ def test_a_possible_blast_cannot_be_got_rid_of_without_a_decision(staff):
     image = staff.get(f"smears/{smear}/images/")[0]["id"]
     assert staff.sign(smear, comment="x").status_code == 409
     assert staff.send(f"smears/{smear}/images/{image}/exclude/", reason="x").status_code == 409
-    assert staff.send(f"smears/{smear}/", "patch", layout="fields").status_code == 409
+    assert staff.send(f"smears/{smear}/void/", reason="x").status_code == 409
+    staff.send(f"smears/{smear}/", "patch", layout="fields")
+    drain()  # which finds none of the laid-down cells
+    assert staff.smear(smear)["flags"]["undecided"] == 1
+    staff.relabel(smear, [cell for cell in staff.cells(smear) if cell["possible_blast"]], "lymphocyte")
+    assert staff.sign(smear, comment="x").json()["status"] == "signed"
+
+
+def test_deciding_a_possible_blast_clears_the_flag(staff):
+    smear = staff.smear_of(NORMAL | {"possible": 1})
     staff.relabel(smear, staff.cells(smear, "unclassified"), "lymphocyte")
     assert staff.sign(smear).json()["flags"]["aml"] == "no_blasts_seen"
 
 
-def test_a_possible_blast_that_a_person_cannot_classify_goes_to_a_pathologist(staff):
+def test_a_possible_blast_that_a_person_cannot_classify_goes_to_a_pathologist_and_onto_the_report(staff, pathologist):
     smear = staff.smear_of(NORMAL | {"possible": 1})
     assert staff.relabel(smear, staff.cells(smear, "unclassified"), "unclassified").json()["referred"]
+    assert pathologist.sign(smear, comment="Repeat").json()["flags"]["conclusion"] == "possible_blasts"
+    assert "Referred for: A possible blast could not" in staff.browser.get(f"/smears/{smear}/report/").text
 
 
 def test_staff_can_refer_and_raise_apl(staff):
@@ -84,7 +95,7 @@ def test_an_adults_first_lymphocytosis_is_referred_but_not_the_next_nor_a_childs
     patient, counts = staff.patient(), {"lymphocyte": 80, "segmented_neutrophil": 20}
     first = staff.smear_of(counts, patient=patient, wbc=9)
     assert staff.sign(first).status_code == 403
-    assert pathologist.sign(first).status_code == 200
+    assert pathologist.sign(first, comment="Known").status_code == 200
     assert not staff.smear(staff.smear_of(counts, patient=patient, wbc=9))["referred"]
     assert not staff.smear(staff.smear_of(counts, patient=staff.patient(birth_date="2020-01-01"), wbc=9))["referred"]
 
@@ -103,6 +114,6 @@ def test_the_worklist_puts_the_gravest_first(staff):
 
 def test_no_page_makes_more_queries_for_more_rows(staff, django_assert_max_num_queries):
     smears = [staff.smear_of(NORMAL) for _ in range(12)]
-    for address, budget in {"/": 10, "/api/v1/smears/": 8, f"/api/v1/smears/{smears[0]}/review/": 20}.items():
+    for address, budget in {"/": 10, "/api/v1/smears/": 8, f"/api/v1/smears/{smears[0]}/review/": 24}.items():
         with django_assert_max_num_queries(budget):
             assert staff.browser.get(address).status_code == 200

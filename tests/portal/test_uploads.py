@@ -1,5 +1,6 @@
 import hashlib
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.slides import drawn
@@ -87,3 +88,38 @@ def test_a_signed_smear_refuses_uploads(staff):
     staff.sign(smear)
     assert staff.upload(smear, *NORMAL[0]).status_code == 409
     assert staff.send(f"smears/{smear}/uploads/", expected_images=1).status_code == 409
+
+
+@pytest.mark.parametrize("declared", [{}, {"expected_images": 4}])
+def test_files_that_are_missing_need_a_comment_and_go_on_the_report(staff, no_pause, declared):
+    smear = staff.register(**declared)
+    for name, data in [NORMAL[0], *((f"{n}.jpg", NORMAL[1][1][:2000]) for n in range(3))]:
+        staff.upload(smear, name, data)
+    drain()
+    staff.send(f"smears/{smear}/uploads/acknowledge/")
+    assert "files that are missing (3)" in staff.sign(smear).json()["detail"]
+    staff.sign(smear, comment="x")
+    assert "3 files meant for this smear" in staff.browser.get(f"/smears/{smear}/report/").text
+
+
+@pytest.mark.parametrize(("again", "status"), [(slice(5), "ready"), (slice(2, 5), "ready"), (slice(2, 9), "analysing")])
+def test_dropping_the_folder_again_completes_an_interrupted_upload(staff, no_pause, again, status):
+    smear = staff.register(expected_images=5)
+    for file in NORMAL[:2]:
+        staff.upload(smear, *file)
+    upload = staff.send(f"smears/{smear}/uploads/", expected_images=len(NORMAL[again])).json()["id"]
+    for file in NORMAL[again]:
+        staff.upload(smear, *file, upload=upload)
+    drain()
+    assert staff.smear(smear)["status"] == status
+
+
+def test_a_pause_after_the_blasts_does_not_change_the_flag(pathologist, no_pause):
+    smear = pathologist.analysed(drawn(seed=4, blast=3))
+    assert pathologist.smear(smear)["flags"]["aml"] == "aml_suspected"
+    for file in NORMAL:
+        pathologist.upload(smear, *file)
+    drain()
+    flags = pathologist.sign(smear, flag_decision="confirm", comment="x").json()["flags"]
+    assert flags["conclusion"] == "blasts_seen"
+    assert [flag["ground"] for flag in flags["raised"]] == ["aml_suspected", "blasts_seen"]

@@ -173,6 +173,7 @@ def test_staff_sign_normal_fields_after_acknowledging_a_bad_file(demo, sign_in, 
     expect(region(page, "AML flag")).to_contain_text("No blasts seen in 105 cells")
     expect(page.get_by_label("Images are").locator("option:checked")).to_have_text("Automatic: camera fields")
     dialog = open_signing(page)
+    dialog.get_by_label("Comment").fill("The missing file was a note.")
     dialog.get_by_label("Password").fill(demo.demo_passwords["staff"])
     button(dialog, "Sign").click()
     expect(page.locator("#status")).to_have_text("Signed")
@@ -186,6 +187,21 @@ def test_a_change_under_an_open_signing_dialog_stops_it(script, sign_in):
     script.call("PATCH", f"smears/{smear}/", json={"wbc": 5})
     expect(dialog).to_contain_text("The smear has changed")
     expect(button(dialog, "Sign")).to_be_disabled()
+
+
+def test_cells_whose_pictures_did_not_load_have_not_been_shown(script, sign_in):
+    smear = script.upload(script.register(expected_images=3), drawn(lymphocyte=3))
+    script.finished(smear)
+    page = sign_in("staff", smear)
+    page.route("**/sheets/**", lambda route: route.abort())
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("could not be loaded")
+    button(page, "Sign…").click()
+    expect(button(page, "Sign")).to_be_disabled()
+    page.unroute("**/sheets/**")
+    button(page, "Cancel").click()
+    button(page, "Load them again").click()
+    expect(button(open_signing(page), "Sign")).to_be_enabled()
 
 
 def test_edits_and_uploads_outlast_a_dropped_connection(script, sign_in, tmp_path):

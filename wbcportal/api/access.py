@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from django.shortcuts import get_object_or_404
+from rest_framework.exceptions import AuthenticationFailed, ParseError
 from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
@@ -21,11 +22,19 @@ class Endpoint(APIView):
     def user(self) -> User:
         return cast(User, self.request.user)
 
+    def perform_authentication(self, request: Request) -> None:
+        if not request.headers.get("Authorization", "").isascii():  # knox would crash on it
+            raise AuthenticationFailed("Invalid token.")
+        super().perform_authentication(request)
+
     def smear(self) -> Smear:
         return get_object_or_404(Smear.objects.select_related("patient"), pk=self.kwargs["smear_id"])
 
     def parsed(self, shape: type[Serializer], data: Any = None) -> dict[str, Any]:
-        serializer = shape(data=self.request.data if data is None else data)
+        try:
+            serializer = shape(data=self.request.data if data is None else data)
+        except RecursionError:
+            raise ParseError("The JSON is nested too deeply.") from None
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
 

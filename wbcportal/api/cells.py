@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from wbcportal.smears import opinions, packing
 from wbcportal.smears.models import Cell, Prediction, Run, Sheet, Smear
-from wbcportal.smears.readings import LIVE
+from wbcportal.smears.readings import LIVE, reviewed
 
 
 def cells_of(smear: Smear) -> list[dict[str, Any]]:
@@ -21,7 +21,7 @@ def cells_of(smear: Smear) -> list[dict[str, Any]]:
         assert cell.prediction
         first = None if cell.superseded else cell.prediction
         disputed = cell.image_id in consulted and opinions.disagree(first, cell.opinion, shared)
-        if first or cell.label or disputed:
+        if first or cell.label or cell.held or disputed:
             opinion = {"opinion": _name(cell.opinion), "disputed": disputed}
             described.append(_describe(cell, cell.prediction, runs, sheets[cell.sheet_id]) | opinion)
     return described
@@ -34,7 +34,8 @@ def _name(prediction: Prediction | None) -> dict[str, Any] | None:
 def _describe(cell: Cell, prediction: Prediction, runs: dict[int, Run], sheet: Sheet) -> dict[str, Any]:
     outline, *nucleus = packing.unpack_rings(cell.rings, cell.box)
     chances = zip(runs[prediction.run_id].labels, packing.unpack_floats(prediction.probabilities), strict=True)
-    suggested = cell.superseded and not cell.label
+    suggested = cell.superseded and not cell.held and not cell.label
+    standing = reviewed(prediction.reading, cell.label, cell.held)
     return {
         "id": cell.pk,
         "version": cell.version,
@@ -42,13 +43,13 @@ def _describe(cell: Cell, prediction: Prediction, runs: dict[int, Run], sheet: S
         "box": cell.box,
         "outline": outline,
         "nucleus": nucleus,
-        "label": cell.label or prediction.label,
+        "label": standing.label,
         "labelled_by": cell.labelled_by if cell.label else None,
         "predicted": prediction.label,
         "confidence": round(prediction.confidence, 3),
         "guesses": [[label, round(p, 3)] for label, p in sorted(chances, key=lambda pair: -pair[1])[:3]],
         "counted": prediction.counted and not suggested,
-        "possible_blast": prediction.possible_blast and not cell.label and not suggested,
+        "possible_blast": standing.possible_blast and not suggested,
         "suggested": suggested,
         "tile": {
             "sheet": str(sheet.pk),

@@ -24,6 +24,7 @@ from wbcportal.smears import opinions
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Outcome, Smear, Status, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
+from wbcportal.smears.uploads import files_left_out
 
 
 class Review(Endpoint):
@@ -46,6 +47,7 @@ class Review(Endpoint):
                 "uploads": UploadOut(smear.uploads.filter(settled=False), many=True).data,
                 "notices": ReceiptOut(smear.receipts.exclude(outcome=Outcome.STORED).order_by("pk"), many=True).data,
                 "model": smear.runs.filter(primary=True).order_by("pk").values_list("model", flat=True).last(),
+                "left_out": files_left_out(smear),
                 "opinion": opinions.describe(smear),
                 "signing": _signing(smear, self.user),
             }

@@ -1,10 +1,10 @@
 """The demo's users and smears. They go in through the same actions and workers as any others."""
 
-import csv
 import io
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,12 +12,14 @@ from pathlib import Path
 from django.conf import settings
 from django.utils import timezone
 
+from analysis.datasets import Sample
 from analysis.labels import Label
 from analysis.results import Layout
 from wbcportal.accounts.actions import add_user, set_password
 from wbcportal.accounts.models import Role, User
 from wbcportal.audit.trail import COMMAND_LINE
 from wbcportal.smears import registration, search, uploads
+from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Patient, Sex, Smear, Status
 
 File = tuple[str, bytes]
@@ -71,17 +73,17 @@ def seed_users() -> dict[str, str]:
     return passwords
 
 
-def seed_smears(samples: Path | None) -> None:
-    """Adds those that are missing, and completes one that was cut short."""
+def seed_smears(samples: list[Sample]) -> Iterator[None]:
+    """Adds those that are missing, and completes one that was cut short. It pauses after each file."""
     assert settings.DEMO
     for number, case in enumerate(CASES, 1):
         patient = {"family_name": "Synthetic", "given_name": case.name, "birth_date": case.born, "sex": case.sex}
         if smear := _smear(f"DEMO-{number}", patient, wbc=case.wbc, synthetic=True):
             files = list(_draw(case, number))
-            _upload(smear, len(files), files)
-    for name, paths in (_samples(samples) if samples else {}).items():
+            yield from _upload(smear, len(files), files)
+    for name, paths in _smears_of(samples).items():
         if smear := _smear(f"SAMPLE-{name}", {"family_name": "Sample", "given_name": name}):
-            _upload(smear, len(paths), ((path.name, path.read_bytes()) for path in paths))
+            yield from _upload(smear, len(paths), ((path.name, path.read_bytes()) for path in paths))
 
 
 def _staff() -> User:
@@ -101,11 +103,13 @@ def _smear(accession: str, details: dict, wbc: float | None = None, synthetic: b
     )
 
 
-def _upload(smear: Smear, count: int, files: Iterable[File]) -> None:
+def _upload(smear: Smear, count: int, files: Iterable[File]) -> Iterator[None]:
     staff = _staff()
-    upload = smear.uploads.order_by("pk").first() or uploads.declare(smear, count, by=staff)
-    for position, (name, data) in enumerate(files):
-        uploads.receive(smear, name, io.BytesIO(data), upload=upload.pk, position=position, by=staff)
+    with suppress(Conflict):  # somebody has voided it meanwhile
+        upload = smear.uploads.order_by("pk").first() or uploads.declare(smear, count, by=staff)
+        for position, (name, data) in enumerate(files):
+            uploads.receive(smear, name, io.BytesIO(data), upload=upload.pk, position=position, by=staff)
+            yield
 
 
 def _draw(case: Case, seed: int) -> Iterator[File]:
@@ -116,12 +120,11 @@ def _draw(case: Case, seed: int) -> Iterator[File]:
     return ((f"synthetic-{number:03}.jpg", drawing.jpeg()) for number, drawing in enumerate(drawings, 1))
 
 
-def _samples(folder: Path) -> dict[str, list[Path]]:
-    """From the `test` split: a smear for each patient, and one for each source that names none."""
+def _smears_of(samples: list[Sample]) -> dict[str, list[Path]]:
+    """A smear for each patient, and one for each source that names none."""
     smears: dict[str, list[Path]] = defaultdict(list)
-    with (folder / "images.csv").open(encoding="utf-8-sig", newline="") as listing:
-        for row in csv.DictReader(listing):
-            name = f"{row['source']}-{row['patient']}" if row["patient"] else row["source"]
-            if row["split"] == "test" and (row["patient"] or len(smears[name]) < SAMPLE_SIZE):
-                smears[name].append(folder / row["path"])
+    for sample in samples:
+        name = "-".join(filter(None, [sample.source, sample.patient]))[-50:]
+        if sample.patient or len(smears[name]) < SAMPLE_SIZE:
+            smears[name].append(sample.path)
     return smears

@@ -9,8 +9,13 @@ from django.template.loader import render_to_string
 def _respond(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": detail}, status=status)
-    known = request if status != 500 else None  # the frame needs the database, which may be what broke
+    known = request if status not in (400, 500) else None  # the frame needs the database, which may be what broke
     return HttpResponse(render_to_string("error.html", {"title": title, "detail": detail}, known), status=status)
+
+
+def unreadable(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = "The request is malformed or too large, or names a host that this portal does not answer to."
+    return _respond(request, 400, "Bad request", detail)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -14,7 +14,7 @@ from wbcportal.lab.models import Site, method_choices
 from wbcportal.pages.access import faults_on, permitted, typed_query
 from wbcportal.pages.forms import PatientForm, SmearForm
 from wbcportal.smears import registration, search
-from wbcportal.smears.models import Patient, Smear
+from wbcportal.smears.models import LAYOUTS, OPEN, Patient, Smear, Status
 from wbcportal.smears.sheets import TILE_MICRONS
 from wbcportal.smears.uploads import MAX_IMAGES
 
@@ -61,6 +61,9 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
             {"code": label, "text": label.text, "blast": label in BLASTS, "leukocyte": label in LEUKOCYTES}
             for label in Label
         ],
+        "statuses": dict(Status.choices),
+        "open": OPEN,
+        "layouts": dict(LAYOUTS),
         "methods": dict(method_choices()),
         "timeZone": site.time_zone,
         "wbcUnit": site.get_wbc_unit_display(),

@@ -9,7 +9,8 @@ from wbcportal.accounts.models import User
 from wbcportal.audit.trail import canonical
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Report, Smear
-from wbcportal.smears.readings import live_cells
+from wbcportal.smears.readings import live_cells, reviewed
+from wbcportal.smears.uploads import files_left_out
 
 FORMAT = 1
 MEANING = "Reviewed and released"
@@ -35,15 +36,20 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
         "flags": flags,
         "comment": comment,
         "signature": {"user": by.username, "name": by.name, "roles": by.role_names, "at": now, "meaning": MEANING},
+        "files_left_out": files_left_out(smear),
         "images": [
             {"sha256": image.original.sha256, "page": image.page, "status": image.status}
             for image in smear.images.select_related("original").order_by("pk")
         ],
         "cells": [
-            {"id": pk, "label": own or predicted, "predicted": predicted, "counted": counted}
-            for pk, own, predicted, counted in cells.values_list(
-                "pk", "label", "prediction__label", "prediction__counted"
-            )
+            {
+                "id": cell.pk,
+                "label": reviewed(cell.prediction.reading, cell.label, cell.held).label,
+                "predicted": cell.prediction.label,
+                "counted": cell.prediction.counted,
+            }
+            for cell in cells.select_related("prediction").defer("rings")
+            if cell.prediction
         ],
     }
     snapshot = canonical(content)

@@ -10,13 +10,13 @@ from django.utils import timezone
 
 from analysis.labels import Label
 from wbcportal.accounts.models import User
-from wbcportal.accounts.permissions import Act, require
+from wbcportal.accounts.permissions import Act, may, require
 from wbcportal.audit import trail
 from wbcportal.jobs import queue
-from wbcportal.smears.changes import Conflict, locked, request_analysis, reviewing
+from wbcportal.smears.changes import Conflict, locked, request_analysis, require_decided, reviewing
 from wbcportal.smears.models import Edit, Ground, Image, Smear, Status
 from wbcportal.smears.opinions import OPINION_JOB, other_method
-from wbcportal.smears.readings import LIVE, live_cells
+from wbcportal.smears.readings import LIVE, UNDECIDED, hold_undecided, live_cells
 from wbcportal.smears.referral import raise_flag
 
 
@@ -65,7 +65,7 @@ def exclude(image: Image, reason: str, *, by: User) -> Smear:
     with reviewing(image.smear, by=by) as smear:
         require_pathologist_if_referred(smear, by)
         cells = live_cells(smear).filter(image=image)
-        if cells.filter(label="", prediction__possible_blast=True).exists():
+        if cells.filter(UNDECIDED).exists():
             raise Conflict("This image holds a possible blast. Decide that cell first.")
         if smear.images.filter(pk=image.pk, exclusion="").update(exclusion=_reason(reason)):
             trail.record(
@@ -77,6 +77,7 @@ def exclude(image: Image, reason: str, *, by: User) -> Smear:
                 after={"image": "excluded"},
                 reason=reason,
             )
+            hold_undecided(smear)
             request_analysis(smear)  # its red cells no longer set the scale
     return smear
 
@@ -105,6 +106,8 @@ def void(smear: Smear, reason: str, *, by: User) -> Smear:
     """Withdraw a smear that should not have been registered. It stays readable, and its accession is free again."""
     with reviewing(smear, by=by) as smear:
         require_pathologist_if_referred(smear, by)
+        if not may(by, Act.DECIDE):
+            require_decided(smear)
         smear.voided_at, smear.void_reason = timezone.now(), _reason(reason)
         trail.record(
             by,

@@ -15,6 +15,7 @@ from wbcportal.review.actions import require_pathologist_if_referred
 from wbcportal.smears.changes import Conflict, changing, require_decided, require_open
 from wbcportal.smears.models import Ground, Smear, Status, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
+from wbcportal.smears.uploads import files_left_out
 
 
 def check_signable(smear: Smear, by: User) -> None:
@@ -32,8 +33,10 @@ def reasons_for_comment(smear: Smear) -> list[str]:
     """What a signer has to comment on."""
     count, target = smear.leukocytes, smear.differential["target"]
     unclassified = smear.differential["counts"].get(Label.UNCLASSIFIED, 0)
+    left_out = files_left_out(smear)
     reasons = {
-        "the reason for your decision on the flag": smear.apl or smear.aml in BLAST_GROUNDS,
+        "the reason for the referral, and your decision": smear.referred,
+        f"the files that are missing ({left_out})": left_out > 0,
         "why it is signed although not assessed": smear.flags["cells"]["aml"] == Aml.NOT_ASSESSED,
         f"the short count ({count} of {target} leukocytes)": count < target,
         f"the unclassified cells ({unclassified})": unclassified > 0,
@@ -93,7 +96,7 @@ def _sign(smear: Smear, flag_decision: str | None, apl_decision: str | None, com
         raise ValidationError({"comment": f"Comment on {'; '.join(reasons)}."})
 
     report = freeze(smear, signed_flags(smear, verdict, apl_verdict), comment, by=by)
-    for flag in smear.raised.filter(ground__in=[*BLAST_GROUNDS, Ground.APL]):
+    for flag in smear.raised.filter(ground__in=[smear.aml, Ground.BLASTS_SEEN, Ground.APL]):
         given = Verdict((apl_verdict if flag.ground == Ground.APL else verdict) or "")
         report.decisions.create(flag=flag, verdict=given, reason=comment, by=by.username)
         confirmed = given is Verdict.CONFIRM

@@ -30,12 +30,12 @@ def changing(smear_id: int, *, by: User | None = None) -> Iterator[Smear]:
 
 
 @contextmanager
-def reviewing(smear: Smear, *, by: User) -> Iterator[Smear]:
-    """A person's change to an open smear."""
+def reviewing(smear: Smear, *, by: User, findings: bool = True) -> Iterator[Smear]:
+    """A person's change to an open smear: to its `findings`, or only to its order."""
     require(by, Act.REVIEW)
-    with changing(smear.pk, by=by) as smear:
+    with changing(smear.pk, by=by if findings else None) as smear:
         require_open(smear)
-        if smear.status == Status.ANALYSING:
+        if findings and smear.status == Status.ANALYSING:
             refresh(smear, by=by)  # records the flags seen so far, before they can be changed
         yield smear
 

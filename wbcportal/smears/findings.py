@@ -42,7 +42,7 @@ def match(old: Sequence[Sequence[int]], new: Sequence[Sequence[int]]) -> dict[in
 
 
 def _in_result(cell: Cell) -> bool:
-    return not cell.superseded or bool(cell.label)
+    return not cell.superseded or cell.held or bool(cell.label)
 
 
 def _identify(cells: list[Cell], finds: list[Found]) -> dict[int, Cell]:

@@ -4,34 +4,48 @@ from dataclasses import dataclass, replace
 
 from django.db.models import Q, QuerySet
 
-from analysis.labels import Label
+from analysis.labels import BLASTS, Label
 from analysis.results import Reading
 from wbcportal.smears.models import Cell, Smear
 
-LIVE = Q(superseded=False) | ~Q(label="")
+LIVE = Q(superseded=False) | Q(held=True) | ~Q(label="")
+UNDECIDED = Q(label="") & (Q(prediction__possible_blast=True) | Q(held=True))
 
 
 @dataclass(frozen=True)
 class Readings:
     machine: list[Reading]  # as if nobody had relabelled anything
     reviewed: list[Reading]
-    doubtful: bool  # a person looked at a possible blast and could not classify it
+    doubtful: int  # possible blasts that a person looked at and could not classify
 
 
 def live_cells(smear: Smear) -> QuerySet[Cell]:
-    """Those that the latest analysis found or a person labelled, on images that are still in the smear."""
+    """Those in the result, on images that are still in the smear."""
     return smear.cells.filter(LIVE, image__exclusion="")
 
 
+def hold_undecided(smear: Smear) -> None:
+    """Before a person has the smear analysed again, which must not be a way to make a possible blast go away."""
+    live_cells(smear).filter(UNDECIDED).update(held=True)
+
+
+def reviewed(predicted: Reading, own: str, held: bool) -> Reading:
+    """A cell as it stands, given a person's `own` label, if any."""
+    if own:
+        return replace(predicted, label=Label(own), possible_blast=False)
+    if held and predicted.label not in BLASTS:
+        return replace(predicted, label=Label.UNCLASSIFIED, possible_blast=True)
+    return predicted
+
+
 def read(smear: Smear) -> Readings:
-    machine, reviewed, doubtful = [], [], False
+    machine, standing, doubtful = [], [], 0
     predicted = (f"prediction__{name}" for name in ("label", "counted", "possible_blast", "apl_score"))
-    for own, superseded, label, counted, possible, score in live_cells(smear).values_list(
-        "label", "superseded", *predicted
-    ):
+    rows = live_cells(smear).values_list("label", "held", "superseded", *predicted)
+    for own, held, superseded, label, counted, possible, score in rows:
         reading = Reading(label=Label(label), counted=counted, possible_blast=possible, apl_score=score)
         if not superseded:
             machine.append(reading)
-        reviewed.append(replace(reading, label=Label(own), possible_blast=False) if own else reading)
-        doubtful |= possible and own == Label.UNCLASSIFIED
-    return Readings(machine, reviewed, doubtful)
+        standing.append(reviewed(reading, own, held))
+        doubtful += (possible or held) and own == Label.UNCLASSIFIED
+    return Readings(machine, standing, doubtful)

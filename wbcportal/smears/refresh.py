@@ -48,18 +48,21 @@ def _assess(smear: Smear, by: object | None) -> None:
         child=smear.child,
         known=run.labels if run else Label,
     )
-    summary = summary_of(cells.reviewed)
+    summary, machine = summary_of(cells.reviewed, doubtful=cells.doubtful), summary_of(cells.machine)
+    outgrown = referral.is_outgrown(smear, summary, machine)
 
     # Half an upload can mislead, so its flags show but are not yet recorded. Once a person acts on it they are,
     # or that person could relabel or remove the evidence first.
     if smear.status != Status.ANALYSING or by:
-        for ground in referral.flagged(summary_of(cells.machine)):
+        if outgrown:
+            referral.step_down(smear)
+        for ground in referral.flagged(machine):
             referral.raise_flag(smear, ground, by=trail.ANALYSIS)
         for ground in referral.flagged(summary) + referral.other_grounds(smear, cells, summary, rules):
             referral.raise_flag(smear, ground, by=by or trail.ANALYSIS)
 
     result = summary.as_json()
-    smear.differential, smear.flags = result["differential"], _standing(smear, result["flags"])
+    smear.differential, smear.flags = result["differential"], _standing(smear, result["flags"], outgrown)
     smear.leukocytes, smear.blasts = summary.differential.leukocytes, summary.differential.count(BLASTS)
     smear.urgency = _urgency(smear, summary)
 
@@ -86,11 +89,11 @@ def _progress(smear: Smear) -> tuple[Status, str, int]:
     return status, why, images["usable"]
 
 
-def _standing(smear: Smear, flags: dict[str, Any]) -> dict[str, Any]:
+def _standing(smear: Smear, flags: dict[str, Any], outgrown: bool) -> dict[str, Any]:
     """The cells' flags, under any graver one that was raised: only a pathologist's signature lowers that."""
     raised = list(smear.raised.order_by("pk"))
     blast_flags = [Aml(flag.ground) for flag in raised if flag.ground in referral.BLAST_GROUNDS]
-    aml = min([Aml(flags["aml"]), *blast_flags], key=list(Aml).index)
+    aml = min([Aml(flags["aml"]), *([Aml.BLASTS_SEEN] if outgrown else blast_flags)], key=list(Aml).index)
     return flags | {
         "aml": aml,
         "message": flags["message"] if aml == flags["aml"] else referral_message(aml, child=smear.child),

@@ -16,11 +16,13 @@ from wbcportal.audit import trail
 from wbcportal.lab.models import Site
 from wbcportal.lab.wbc import read_wbc
 from wbcportal.smears import search, uploads
-from wbcportal.smears.changes import reprioritise_analysis, request_analysis, require_decided, reviewing
+from wbcportal.smears.changes import reprioritise_analysis, request_analysis, reviewing
 from wbcportal.smears.models import Patient, Priority, Sex, Smear
+from wbcportal.smears.readings import hold_undecided
 from wbcportal.smears.refresh import refresh
 
 EARLIEST = date(1900, 1, 1)
+REANALYSED = {"layout", "method"}
 CLOCK_SLACK = timedelta(hours=1)
 
 
@@ -38,7 +40,7 @@ def register_patient(
     if birth_date and not EARLIEST <= birth_date <= timezone.localdate(timezone=Site.current().zone):
         raise ValidationError({"birth_date": f"The date of birth must lie between {EARLIEST.year} and today."})
     values = {"mrn": mrn, "family_name": family_name, "given_name": given_name, "birth_date": birth_date, "sex": sex}
-    patient = Patient(**values, mrn_key=search.key(mrn), search_text=search.fold(f"{mrn} {family_name} {given_name}"))
+    patient = Patient(**values, mrn_key=_key("mrn", mrn), search_text=search.fold(f"{mrn} {family_name} {given_name}"))
     patient.clean_fields()
     with _unique("mrn", "A patient with this record number is already registered."):
         patient.save()
@@ -81,7 +83,7 @@ def register_smear(
         "method": method or site.method,
         "requester": requester,
     }
-    smear = Smear(**values, patient=patient, age=age, accession_key=search.key(accession), synthetic=synthetic)
+    smear = Smear(**values, patient=patient, age=age, accession_key=_key("accession", accession), synthetic=synthetic)
     smear.clean_fields(exclude=["differential", "flags"])
     with _unique("accession", "A smear with this accession is already registered."):
         smear.save()
@@ -97,7 +99,7 @@ def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear
     """Correct the WBC, priority, requester, layout or method. The last two start another analysis."""
     values = dict(changes)
     confirmed = values.pop("wbc_confirmed", False)
-    with reviewing(smear, by=by) as smear:
+    with reviewing(smear, by=by, findings=bool(values.keys() & REANALYSED)) as smear:
         if values.get("wbc") is not None:
             values["wbc"] = read_wbc(values["wbc"], Site.current(), confirmed=confirmed)
         before, after = trail.assign(smear, values)
@@ -105,11 +107,16 @@ def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear
             trail.record(by, "smear.changed", "Changed the order", smear=smear.pk, before=before, after=after)
         if "priority" in after:
             reprioritise_analysis(smear)
-        if after.keys() & {"layout", "method"} and smear.images.exists():
-            if not smear.referred:
-                require_decided(smear)  # or another analysis could be used to make a possible blast go away
+        if after.keys() & REANALYSED and smear.images.exists():
+            hold_undecided(smear)
             request_analysis(smear)
     return smear
+
+
+def _key(field: str, identifier: str) -> str:
+    if not (key := search.key(identifier)):
+        raise ValidationError({field: "This cannot be blank."})
+    return key
 
 
 @contextmanager

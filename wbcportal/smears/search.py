@@ -10,8 +10,9 @@ STROKED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae",
 
 
 def key(identifier: str) -> str:
-    """A record number or accession, without the differences of case and spacing that typing brings."""
-    return "".join(unicodedata.normalize("NFKC", identifier).casefold().split())
+    """A record number or accession, without the differences of case, spacing and invisible marks that typing brings."""
+    letters = unicodedata.normalize("NFKC", identifier).casefold()
+    return "".join(letter for letter in letters if unicodedata.category(letter)[0] not in "CZ")
 
 
 def fold(text: str) -> str:

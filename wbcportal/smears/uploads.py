@@ -65,6 +65,8 @@ def receive(
             batch.refused += receipt.outcome == Outcome.REFUSED
             batch.settled |= not batch.missing and not batch.refused
             batch.save()
+            if batch.settled:
+                _make_good(smear, batch, by)
         if receipt.outcome == Outcome.STORED or (batch and smear.images.exists()):
             request_analysis(smear, delay=0 if batch and not batch.missing else GATHER)
         trail.record(
@@ -83,7 +85,7 @@ def acknowledge(smear: Smear, *, by: User) -> Smear:
     with changing(smear.pk) as smear:
         require_open(smear)
         for upload in smear.uploads.filter(settled=False):
-            upload.settled = True
+            upload.settled, upload.given_up = True, upload.missing + upload.refused
             upload.save()
             trail.record(
                 by,
@@ -94,6 +96,24 @@ def acknowledge(smear: Smear, *, by: User) -> Smear:
                 after={"files": upload.arrived - upload.refused, "refused": upload.refused, "missing": upload.missing},
             )
     return smear
+
+
+def files_left_out(smear: Smear) -> int:
+    """How many files were meant for the smear and are not in it."""
+    stored = smear.receipts.exclude(outcome=Outcome.REFUSED).values("name")
+    undeclared = smear.receipts.filter(upload=None, outcome=Outcome.REFUSED).exclude(name__in=stored)
+    return sum(smear.uploads.values_list("given_up", flat=True)) + undeclared.values("name").distinct().count()
+
+
+def _make_good(smear: Smear, batch: Upload, by: User) -> None:
+    """An upload that brings exactly as many new files as an earlier one lacked completes that one too."""
+    new = batch.receipts.filter(outcome=Outcome.STORED).count()
+    for earlier in smear.uploads.filter(settled=False, pk__lt=batch.pk).order_by("pk"):
+        if new == earlier.missing + earlier.refused:
+            earlier.settled = True
+            earlier.save()
+            trail.record(by, "upload.completed", "Completed an earlier upload", smear=smear.pk, after={"files": new})
+            return
 
 
 def _batch(smear: Smear, upload: int | None) -> Upload | None:

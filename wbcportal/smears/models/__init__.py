@@ -2,10 +2,11 @@
 
 from wbcportal.smears.models.cells import Cell, Edit, Embedding, Prediction, Sheet
 from wbcportal.smears.models.images import Image, Original, Outcome, Receipt, Upload
-from wbcportal.smears.models.orders import OPEN, Patient, Priority, Run, Sex, Smear, Status
+from wbcportal.smears.models.orders import LAYOUTS, OPEN, Patient, Priority, Run, Sex, Smear, Status
 from wbcportal.smears.models.results import Decision, Flag, Ground, Report, Verdict
 
 __all__ = [
+    "LAYOUTS",
     "OPEN",
     "Cell",
     "Decision",

@@ -15,6 +15,7 @@ class Upload(models.Model):
     arrived = models.PositiveIntegerField(default=0)
     refused = models.PositiveIntegerField(default=0)
     settled = models.BooleanField(default=False)
+    given_up = models.PositiveIntegerField(default=0)  # files that a person chose to go on without
 
     def __str__(self) -> str:
         return f"upload {self.pk}"

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 from filelock import Timeout
 
+from analysis.datasets import DatasetError, Sample, read_dataset
 from wbcportal.accounts.models import User
 from wbcportal.jobs.sweeper import HEARTBEAT, every, sweep
 from wbcportal.ops import folders, installation
@@ -41,17 +42,21 @@ class Command(BaseCommand):
     def handle(self, host: str, port: int, workers: int, samples: Path | None, **options: Any) -> None:
         if samples and not settings.DEMO:
             raise CommandError("--samples needs --demo: sample smears never go among a laboratory's own.")
-        if samples and not (samples / "images.csv").is_file():
-            raise CommandError(f"{samples} has no images.csv.")
+        if workers < 1:
+            raise CommandError("--workers must be at least 1, or nothing would be analysed.")
+        try:
+            real = read_dataset(samples, "test") if samples else []
+        except DatasetError as error:
+            raise CommandError(str(error)) from None
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell hands it down ignored to a background job
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with folders.running_lock(settings.DATA_DIR), suppress(KeyboardInterrupt):
-                self.run(host, _free(host, port), workers, samples)
+                self.run(host, _free(host, port), workers, real)
         except Timeout:
             raise CommandError(f"This portal is already running, at {installation.address()}") from None
 
-    def run(self, host: str, port: int, workers: int, samples: Path | None) -> None:
+    def run(self, host: str, port: int, workers: int, samples: list[Sample]) -> None:
         reachable = LOOPBACK[0] if host in EVERYWHERE else host
         named = f"[{reachable}]" if ":" in reachable else reachable
         installation.LAST_ADDRESS.write_text(f"http://{named}:{port}")
@@ -73,7 +78,8 @@ class Command(BaseCommand):
             if settings.DEMO:
                 from wbcportal.ops import demo
 
-                threading.Thread(target=demo.seed_smears, args=(samples,), daemon=True).start()
+                for _ in demo.seed_smears(samples):
+                    supervisor.tend()
             while True:
                 supervisor.tend()
                 time.sleep(0.2)
