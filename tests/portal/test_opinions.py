@@ -29,7 +29,7 @@ def test_a_classical_result_says_what_it_cannot_see_wherever_it_appears(patholog
     smear = pathologist.analysed(drawn(segmented_neutrophil=40, lymphocyte=20), method="classical")
     state = pathologist.smear(smear)
     immature = next(line for line in state["differential"]["lines"] if line["key"] == "immature_granulocytes")
-    assert (immature["percent"], immature["text"]["result"], "five" in state["scope"]) == (None, "unknown", True)
+    assert (immature["percent"], immature["text"]["result"], "blasts" in state["scope"]) == (None, "unknown", True)
     assert "five classes and blasts" in pathologist.browser.get("/").text
     assert all(0 <= image["screen"] <= 1 for image in pathologist.get(f"smears/{smear}/images/"))
 
