@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.folders import is_litter
-from analysis.methods import METHODS
+from analysis.methods import METHODS, load
 
 if TYPE_CHECKING:  # `wbcportal --help` imports this module, so the engine is loaded only by `run`
     from analysis.pipeline import Analysis
@@ -20,7 +20,12 @@ __all__ = ["add_arguments", "is_litter", "run"]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images, or folders of them")
-    parser.add_argument("--method", choices=METHODS, default=METHODS[0], help="default: %(default)s")
+    parser.add_argument(
+        "--method",
+        default=METHODS[0],
+        metavar="M",
+        help=f"{' or '.join(METHODS)}, a variant such as classical:paper, or a model's folder (default: %(default)s)",
+    )
     parser.add_argument(
         "--layout",
         choices=("auto", "fields", "single-cells"),
@@ -32,9 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    """The exit status: 0, 1 if a file was refused, or 2 if a path cannot be used."""
+    """The exit status: 0, 1 if a file was refused, or 2 if a path or the method cannot be used."""
     from analysis.pipeline import analyse
 
+    try:
+        load(options.method)
+    except ValueError as error:
+        return _fail(error)
     try:
         if options.overlays:
             _prepare_overlays(options.overlays, options.paths)
@@ -42,12 +51,16 @@ def run(options: argparse.Namespace) -> int:
         if options.overlays:
             _save_overlays(result, options.overlays)
     except OSError as error:
-        print(f"wbcportal analyze: {error}", file=sys.stderr)
-        return 2
+        return _fail(error)
     text = json.dumps(result.as_json()) if options.json else _table(result)
     encoding = sys.stdout.encoding or "utf-8"  # a file name, or "µ", may be more than the terminal can print
     print(text.encode(encoding, "replace").decode(encoding))
     return int(any(image.status == "refused" for image in result.images))
+
+
+def _fail(error: Exception) -> int:
+    print(f"wbcportal analyze: {error}", file=sys.stderr)
+    return 2
 
 
 def _prepare_overlays(folder: Path, paths: list[Path]) -> None:
@@ -75,6 +88,7 @@ def _table(result: Analysis) -> str:
     statuses = Counter("repeated" if image.duplicate_of else image.status for image in result.images)
     lines = [
         f"Method {result.method}, model {result.model}",
+        *filter(None, [result.scope]),
         "Images: " + ", ".join(f"{count} {status}" for status, count in statuses.items()),
     ]
     for calibration, count in Counter(image.calibration for image in result.images if image.status == "ok").items():
@@ -91,6 +105,8 @@ def _table(result: Analysis) -> str:
         name, text = ("  " if line["part_of"] else "") + line["name"], line["text"]
         lines.append(f"{name:<28}{line['count']:>6}{text['result']:>12}{text['interval']:>15}".rstrip())
     lines += ["", *(f"{name}: {text}" for name, text in differential["notes"]), "", flags.message]
+    if screened := [image.screen for image in result.images if image.screen is not None]:
+        lines.append(f"AML screen: {sum(screen >= 0.5 for screen in screened)} of {len(screened)} images positive")
     if flags.apl:
         lines.append("Exclude APL now")
     if flags.left_shift:

@@ -21,9 +21,25 @@ from analysis.imaging.quality import caveat, problem_at_scale
 from analysis.imaging.scale import NO_SCALE, calibrate
 from analysis.imaging.survey import survey
 from analysis.methods import Method
-from analysis.results import Calibration, Cell, Findings, Layout, Survey
+from analysis.methods.explanation import explanation
+from analysis.methods.scene import Scene
+from analysis.results import Box, Calibration, Cell, Findings, Layout, Survey
+from analysis.trace import Stage, Trace
 
-__all__ = ["NO_SCALE", "Analysis", "ImageResult", "analyse", "calibrate", "caveat", "examine", "in_parallel", "survey"]
+__all__ = [
+    "NO_SCALE",
+    "Analysis",
+    "ImageResult",
+    "Stage",
+    "Trace",
+    "analyse",
+    "calibrate",
+    "caveat",
+    "examine",
+    "explain",
+    "in_parallel",
+    "survey",
+]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,6 +54,11 @@ def examine(method: Method, picture: Picture, survey: Survey, calibration: Calib
     if problem := problem_at_scale(survey, calibration):
         return Findings([], problem)
     return method.analyse(picture, calibration)
+
+
+def explain(method: Method, picture: Picture, calibration: Calibration, box: Box) -> Trace:
+    """The stages and measurements of whatever lies in a box, whichever method or person drew it."""
+    return explanation(method.observer(Scene(picture, calibration.microns_per_pixel)), calibration.layout, box)
 
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -65,6 +86,7 @@ class ImageResult:
     calibration: Calibration | None = None
     cells: list[Cell] = field(default_factory=list)
     duplicate_of: Path | None = None
+    screen: float | None = None  # as in `Findings`
 
     def picture(self) -> Picture:
         """Decode the page again; results hold no pixels. Raises Refused."""
@@ -82,6 +104,7 @@ class ImageResult:
             "scale_from": self.calibration and self.calibration.scale_from,
             "layout": self.calibration and str(self.calibration.layout),
             "duplicate_of": self.duplicate_of and str(self.duplicate_of),
+            "screen": self.screen and round(self.screen, 4),
             "cells": [_cell_json(cell) for cell in self.cells],
         }
 
@@ -92,10 +115,16 @@ class Analysis:
     model: str
     images: list[ImageResult]
     summary: Summary
+    scope: str = ""  # the method's
 
     def as_json(self) -> dict[str, Any]:
         images = [image.as_json() for image in self.images]
-        return {"method": self.method, "model": self.model, "images": images} | self.summary.as_json()
+        return {
+            "method": self.method,
+            "model": self.model,
+            "scope": self.scope,
+            "images": images,
+        } | self.summary.as_json()
 
 
 def analyse(paths: Iterable[str | Path], method: str = "neural", layout: Layout = Layout.AUTO) -> Analysis:
@@ -120,7 +149,7 @@ def analyse(paths: Iterable[str | Path], method: str = "neural", layout: Layout 
     refused = len({image.path for image in images if image.status == "refused"})
     unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
     summary = summarise([cell for image in images for cell in image.cells], unfinished=unfinished, known=engine.labels)
-    return Analysis(engine.name, engine.model, images, summary)
+    return Analysis(engine.name, engine.model, images, summary, engine.scope)
 
 
 def _read(path: Path) -> bytes:
@@ -157,7 +186,7 @@ def _examine_page(method: Method, calibrations: dict[Survey, Calibration | None]
     if findings.problem:
         return replace(image, status="unusable", message=findings.problem, calibration=calibration)
     message = caveat(calibration) if calibration else None
-    return replace(image, message=message, calibration=calibration, cells=findings.cells)
+    return replace(image, message=message, calibration=calibration, cells=findings.cells, screen=findings.screen)
 
 
 def _cell_json(cell: Cell) -> dict[str, Any]:

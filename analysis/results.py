@@ -69,4 +69,4 @@ class Findings:
 
     cells: list[Cell]
     problem: str | None = None  # set when the image is unusable: the reason, and what to do
-    screen: float | None = None  # the AML screen's probability that the whole image is cancerous
+    screen: float | None = None  # the AML screen's probability that the image is cancerous; positive from 0.5

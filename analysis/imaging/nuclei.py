@@ -11,7 +11,6 @@ from analysis.imaging.colour import density, hsi_points
 
 _STAINED = 0.12  # the green density above which a pixel is not glass
 _SAMPLES = 200  # pixels drawn for each starting cluster
-_ROUNDS = 4
 _SURELY_PURPLE = 1.1  # no red cell has this tint, so it caps the floor in a view with none
 
 
@@ -52,25 +51,26 @@ def find_stain(balanced: Rgb) -> Stain:
     colours = unsharp(balanced).reshape(-1, 3)
     points = hsi_points(colours[sample])
     centres = k_means(points.reshape(-1, 3), points.mean(axis=1))
-    members = _nearest(points.reshape(-1, 3), centres)
+    members = nearest(points.reshape(-1, 3), centres)
     sizes = np.bincount(members, minlength=len(centres)).clip(min=1)
     tints = np.bincount(members, tint[sample.ravel()], len(centres)) / sizes
-    clusters = _nearest(hsi_points(colours[purple]), centres)
+    clusters = nearest(hsi_points(colours[purple]), centres)
     leukocytic.ravel()[purple] = tints[clusters] > floor
     nuclear.ravel()[purple] = clusters == tints.argmax()
     return Stain(nuclear & leukocytic, leukocytic)
 
 
-def k_means(points: Plane, centres: Plane) -> Plane:
+def k_means(points: Plane, centres: Plane, rounds: int = 4) -> Plane:
     """Lloyd's iterations over [n, d] points from [k, d] starting centres, so the result is repeatable."""
-    for _ in range(_ROUNDS):
-        members = (_nearest(points, centres) == np.arange(len(centres))[:, None]).astype(np.float32)
+    for _ in range(rounds):
+        members = (nearest(points, centres) == np.arange(len(centres))[:, None]).astype(np.float32)
         sizes = members.sum(axis=1, keepdims=True)
         centres = np.where(sizes > 0, members @ points / np.maximum(sizes, 1), centres)
     return centres
 
 
-def _nearest(points: Plane, centres: Plane) -> NDArray[np.intp]:
+def nearest(points: Plane, centres: Plane) -> NDArray[np.intp]:
+    """The index of each point's centre."""
     return (points @ centres.T - (centres * centres).sum(axis=1) / 2).argmax(axis=1)
 
 

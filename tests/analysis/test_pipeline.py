@@ -17,7 +17,7 @@ from analysis import methods
 from analysis.imaging import quality
 from analysis.imaging.decoding import Picture
 from analysis.labels import Label
-from analysis.methods.neural import NO_CENTRAL_CELL
+from analysis.methods.census import NO_CENTRAL_CELL
 from analysis.pipeline import calibrate, caveat, examine, in_parallel, survey
 from analysis.results import Calibration, Layout, Survey
 from analysis.synthetic import draw_smear

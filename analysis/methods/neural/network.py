@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from analysis.imaging.arrays import Plane, Rgb
 from analysis.labels import Label
+from analysis.methods.window import MICRONS, PIXELS
 
 SHIPPED = Path(__file__).parents[2] / "weights" / "cellnet"
 FORMAT = 1
@@ -40,8 +41,8 @@ class Network:
         self.version: str = settings["version"]
         self.labels = tuple(Label(name) for name in settings["classes"])
         self.thresholds = Thresholds(**settings["thresholds"])
-        self.window_microns: float = settings["window_microns"]
-        self.window_pixels: int = settings["window_pixels"]
+        if (settings["window_microns"], settings["window_pixels"]) != (MICRONS, PIXELS):
+            raise ValueError(f"The model in {folder} needs another window than {PIXELS} pixels of {MICRONS:g} µm.")
 
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library loads
         import onnxruntime
@@ -51,7 +52,7 @@ class Network:
         self._session = onnxruntime.InferenceSession(folder / settings["weights"], options, ["CPUExecutionProvider"])
 
     def ask(self, window: Rgb) -> Answer:
-        """Run one white-balanced window, of `window_pixels` spanning `window_microns`."""
+        """Run the pixels of one `Window`."""
         logits, apl, embedding, outline = self._session.run(
             ["classes", "apl", "embedding", "outline"], {"windows": np.ascontiguousarray(window[None])}
         )

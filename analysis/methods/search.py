@@ -1,4 +1,4 @@
-"""Finding each white cell once: colour k-means proposes places, and the network's outlines claim them."""
+"""Finding each white cell once: colour k-means proposes places, and the method's outlines claim them."""
 
 import cv2
 import numpy as np
@@ -6,8 +6,7 @@ import numpy as np
 from analysis.imaging.arrays import Mask, Plane
 from analysis.imaging.nuclei import find_stain
 from analysis.imaging.shapes import closed, grown, inscribed_discs, opened
-from analysis.labels import Label
-from analysis.methods.neural.sighting import Sighting, Stage
+from analysis.methods.observer import Observer, Sighting
 
 _LOBE_GAP = 1.4  # µm, half the widest gap between the lobes of one nucleus
 _THINNEST_ROUND = 3.2  # µm, the radius of a disc that fits in a round nucleus
@@ -22,13 +21,13 @@ _MOST_ROUNDS = 6
 class Search:
     """The cells of one image. An outline claims its pixels, so a second lobe inside it is not tried again."""
 
-    def __init__(self, stage: Stage, known: Sighting | None = None) -> None:
+    def __init__(self, observer: Observer, known: Sighting | None = None) -> None:
         """`known` is a cell that has been found already, and is not to be found again."""
-        self._stage, self._known = stage, known
-        height, width = stage.overview.shape[:2]
-        self._zoom = np.array([width / stage.picture.width, height / stage.picture.height])
-        self._per_micron = self._zoom[0] / stage.microns_per_pixel  # pixels of the overview
-        stain, speck = find_stain(stage.overview), 0.5 * self._per_micron
+        self._observer, self._known, scene = observer, known, observer.scene
+        height, width = scene.overview.shape[:2]
+        self._zoom = np.array([width / scene.picture.width, height / scene.picture.height])
+        self._per_micron = self._zoom[0] / scene.microns_per_pixel  # pixels of the overview
+        stain, speck = find_stain(scene.overview), 0.5 * self._per_micron
         self._stained = stain.leukocytic
         self._lobes = opened(closed(stain.nuclear, speck), speck)
         self._solid = opened(closed(stain.leukocytic, speck), speck)
@@ -58,25 +57,16 @@ class Search:
         for x, y in inscribed_discs(free, thinnest * self._per_micron)[0].tolist():
             if not (self._owners[y, x] or self._tried[y, x]):
                 cv2.circle(self._tried, (x, y), round(2 * self._per_micron), (1,), cv2.FILLED)
-                sighting = self._stage.settle_on(((x + 0.5) / self._zoom[0], (y + 0.5) / self._zoom[1]))
+                sighting = self._observer.settle_on(((x + 0.5) / self._zoom[0], (y + 0.5) / self._zoom[1]))
                 found |= self._is_cell(sighting) and self._claim(sighting)
         return found
 
     def _is_cell(self, sighting: Sighting) -> bool:
-        if sighting.label in (Label.ARTEFACT, Label.PLATELET) or sighting.area < _SMALLEST_CELL:
-            return False
-        if self._is_debris(sighting):
+        if sighting.area < _SMALLEST_CELL or sighting.nucleus_area < _SMALLEST_NUCLEUS:
             return False
         region, body = self._footprint(sighting.outline)
         stained = np.count_nonzero(self._stained[region] & body) / self._per_micron**2
-        return bool(stained >= _SMALLEST_NUCLEUS and sighting.nucleus_area >= _SMALLEST_NUCLEUS)
-
-    def _is_debris(self, sighting: Sighting) -> bool:
-        """Stain deposit and heaped red cells: ragged, of no clear class, and nothing like a blast."""
-        odds = dict(zip(self._stage.network.labels, sighting.answer.probabilities.tolist(), strict=True))
-        solidity = cv2.contourArea(sighting.outline) / cv2.contourArea(cv2.convexHull(sighting.outline))
-        no_cell = odds[Label.SMUDGE] + odds[Label.PLATELET] + odds[Label.ARTEFACT]
-        return solidity < 0.91 and no_cell > 0.15 and max(odds.values()) < 0.55 and odds[Label.BLAST] < 0.15
+        return bool(stained >= _SMALLEST_NUCLEUS) and self._observer.is_nucleated(sighting)
 
     def _claim(self, sighting: Sighting) -> bool:
         """Keep a cell, unless it is another view of one. Of two views the fuller stays: the other saw only a part."""

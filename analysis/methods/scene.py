@@ -1,0 +1,46 @@
+"""An image at a known scale, from which windows are cut."""
+
+from functools import cached_property
+
+import numpy as np
+
+from analysis.imaging.arrays import GLASS, Plane, Point, Rgb
+from analysis.imaging.decoding import Picture
+from analysis.imaging.light import measure_light, whiten
+from analysis.imaging.rendering import cut, reduced
+from analysis.methods.window import MICRONS, PIXELS, Window
+
+SEARCH_MICRONS = 0.45  # a pixel of the reduced copy on which nuclei are sought
+_WIDE_FIELD = 80.0  # µm: from here on, every part of a field has glass by which to correct uneven light
+
+
+class Scene:
+    def __init__(self, picture: Picture, microns_per_pixel: float) -> None:
+        self.picture, self.microns_per_pixel = picture, microns_per_pixel
+        self.middle = picture.width / 2, picture.height / 2
+        self.span = max(picture.width, picture.height) * microns_per_pixel  # µm
+        self._small = reduced(picture.pixels, self.span / SEARCH_MICRONS)
+        self._light = measure_light(self._small, uneven=self.span > _WIDE_FIELD)
+        self._lit = self._light.lit_over(self._small).astype(np.uint8) * np.uint8(255)
+        self._side = MICRONS / microns_per_pixel
+
+    @cached_property
+    def overview(self) -> Rgb:
+        """The whole image, white-balanced, at SEARCH_MICRONS a pixel."""
+        return self._light.balance(self._small)
+
+    def window(self, place: Point) -> Window:
+        lit = self.cut(self._lit, place, 0) > 127
+        glass = self._light.glass_at(place[0] / self.picture.width, place[1] / self.picture.height)
+        pixels = whiten(self.cut(self.picture.pixels, place, GLASS), glass)
+        pixels[~lit] = GLASS
+        return Window(pixels, lit, glass)
+
+    def cut(self, pixels: np.ndarray, place: Point, fill: int) -> np.ndarray:
+        """The window around a place, from any array that covers the whole image."""
+        across, down = pixels.shape[1] / self.picture.width, pixels.shape[0] / self.picture.height
+        return cut(pixels, (place[0] * across, place[1] * down), self._side * across, PIXELS, fill)
+
+    def placed(self, points: np.ndarray, place: Point) -> Plane:
+        """Pixels of the window around `place`, in full-image coordinates."""
+        return (((points + 0.5) / PIXELS - 0.5) * self._side + place).astype(np.float32)

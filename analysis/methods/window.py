@@ -1,0 +1,44 @@
+"""The square of an image in which either method looks at one cell."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from analysis.imaging.arrays import GLASS, Mask, Plane, Rgb
+from analysis.imaging.light import whiten
+from analysis.imaging.shapes import filled, parted, rings
+
+MICRONS = 30.0
+PIXELS = 160
+MICRONS_PER_PIXEL = MICRONS / PIXELS
+
+_SMALLEST_RADIUS = 3.0  # µm, of a white cell
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    pixels: Rgb  # white-balanced, and glass wherever it is not lit
+    lit: Mask  # False beyond the edge of the image or of the eyepiece
+    glass: Plane  # [3], the colour that bare glass had before the white was balanced
+
+    def as_photographed(self) -> Rgb:
+        return whiten(self.pixels, np.float32(GLASS * GLASS) / self.glass)
+
+
+def central(mask: Mask) -> Mask:
+    """The region that best covers the middle, without holes."""
+    middle = mask.shape[1] / 2, mask.shape[0] / 2
+    outlines = sorted(rings(mask), key=lambda ring: cv2.pointPolygonTest(ring, middle, True))
+    return filled(outlines[-1:], mask.shape)
+
+
+def central_cell(mask: Mask) -> Mask:
+    """The `central` region; where that is two cells outlined as one, it is parted at the waist."""
+    return parted(central(mask), _SMALLEST_RADIUS / MICRONS_PER_PIXEL)
+
+
+def from_middle(pixels: int) -> Plane:
+    """[pixels, pixels]: each pixel's distance in µm from the middle of a window."""
+    line = (np.arange(pixels, dtype=np.float32) - (pixels - 1) / 2) * np.float32(MICRONS / pixels)
+    return np.hypot(line[:, None], line)

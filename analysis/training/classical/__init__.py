@@ -1,0 +1,1 @@
+"""Training the classical method from labelled images; `recipe` gives the steps in order."""
