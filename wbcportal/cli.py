@@ -6,11 +6,13 @@ import sys
 
 from analysis import cli as analyze
 from analysis.evaluation import cli as evaluate
+from analysis.training import cli as train
 from wbcportal import __version__
 
 ANALYSIS_COMMANDS = {
     "analyze": (analyze, "analyse files and folders as one smear, with no server"),
     "evaluate": (evaluate, "score a method on a folder of labelled images"),
+    "train": (train, "train a model on a folder of labelled images"),
 }
 PORTAL_COMMANDS = {
     "up": "start the portal: web server, workers and sweeper",

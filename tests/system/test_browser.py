@@ -179,6 +179,29 @@ def test_staff_sign_normal_fields_after_acknowledging_a_bad_file(demo, sign_in, 
     expect(page.locator("#status")).to_have_text("Signed")
 
 
+def test_a_second_opinion_the_other_method_and_how_a_cell_was_measured(script, sign_in):
+    smear = script.upload(script.register(expected_images=8), drawn(segmented_neutrophil=4, lymphocyte=4))
+    script.finished(smear)
+    page = sign_in("staff", smear)
+    button(page, "Second opinion").click()
+    expect(region(page, "Second opinion")).to_contain_text("It sees 0 blasts in 8 leukocytes")
+    tiles(page, "Lymphocyte").first.click()
+    expect(region(page, "Relabel")).to_contain_text("Second opinion: Lymphocyte")
+    button(page, "How this was measured").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("Nucleus area")
+    button(dialog, "Classical").click()
+    expect(dialog).to_contain_text("knows only")
+    assert len(dialog.locator("img").evaluate_all("all => Promise.all(all.map(each => each.decode()))")) > 6
+    button(dialog, "Close").click()
+
+    page.get_by_label("Method", exact=True).select_option("classical")
+    expect(region(page, "Differential")).to_contain_text("knows only")
+    expect(region(page, "Differential").get_by_role("row", name="Immature")).to_contain_text("unknown")
+    button(page, "Images 8").click()
+    expect(page.get_by_text("AML screen negative")).to_have_count(8)
+
+
 def test_a_change_under_an_open_signing_dialog_stops_it(script, sign_in):
     smear = script.upload(script.register(expected_images=3), drawn(lymphocyte=3))
     script.finished(smear)
