@@ -21,6 +21,7 @@ function Differential() {
     </table>
     ${state.smear.scope && html`<p class="notice small">${state.smear.scope}</p>`}
     <${Facts} rows=${notes} />
+    ${isOpen() && state.smear.wbc === null && html`<button onClick=${() => open({ kind: "order" })}>Enter the WBC, for absolute counts…</button>`}
     ${isOpen() && leukocytes < target && html`<p class="muted small">${some(target - leukocytes, "leukocyte")} short of the target of ${target}: add images, or sign with a reason.</p>`}
   </section>`;
 }
@@ -34,8 +35,7 @@ function Actions() {
     <div class="row">
       <button class="primary grow" disabled=${refusal || state.edits.length > 0} onClick=${() => open({ kind: "sign", revision: smear.revision })}>Sign…</button>
       <button onClick=${() => open({ kind: "refer" })}>Refer…</button>
-      <button onClick=${() => open({ kind: "order" })}>Edit order…</button>
-      <button disabled=${smear.referred && !settings.user.decides} onClick=${() => open({ kind: "void" })}>Void…</button>
+      <${AskOpinion} />
     </div>
     ${refusal && html`<p class="muted small">${refusal}</p>`}
   </section>`;
@@ -64,7 +64,10 @@ function Method() {
       ["Model", model],
       screened.length > 0 && ["AML screen (classical)", `positive on ${screened.filter(screensPositive).length} of ${some(screened.length, "image")}`],
     ]} />`}
-    <${AskOpinion} />
+    ${isOpen() && html`<div class="row">
+      <button onClick=${() => open({ kind: "order" })}>Edit order…</button>
+      <button disabled=${smear.referred && !settings.user.decides} onClick=${() => open({ kind: "void" })}>Void…</button>
+    </div>`}
   </section>`;
 }
 
