@@ -99,7 +99,7 @@ def emc_classes(data: Data) -> None:
         settings = replace(emc_svm.PAPER, segmenter=segmenter)
         return [emc_svm.outline(cell.window, settings, data.shipped.rounds) for _, cell in train + test]
 
-    def score(name: str, settings: emc_svm.Settings, fitted: slice, scored: slice) -> None:
+    def score(name: str, settings: emc_svm.Settings, fitted: np.ndarray, scored: np.ndarray) -> None:
         table = table_of(train + test, (emc_svm.describe(cell, settings) for cell in outlined(settings.segmenter)))
         machine, truth = fit_ensemble(table[fitted], MATURE, settings, 0), table[scored]
         answers = np.array(MATURE)[machine.margins(truth.emc).argmax(axis=1)]
@@ -107,12 +107,13 @@ def emc_classes(data: Data) -> None:
         precisions = [right[answers == kind].mean() if kind in answers else 0 for kind in MATURE]
         report(name, {"accuracy": share(right.tolist()), "mean precision": mean(precisions)})
 
-    three_quarters = len(train) * 3 // 4
+    rows = np.arange(len(train) + len(test))
+    training, quarter = rows < len(train), rows % 4 == 0
     for wavelet in WAVELETS:
         settings = replace(emc_svm.PAPER, wavelet=wavelet)
-        score(f"{wavelet}, on train", settings, slice(three_quarters), slice(three_quarters, len(train)))
+        score(f"{wavelet}, on train", settings, training & ~quarter, training & quarter)
     for name, settings in {"paper": emc_svm.PAPER, **emc_svm.COMPARISONS}.items():
-        score(name, settings, slice(len(train)), slice(len(train), None))
+        score(name, settings, training, ~training)
 
 
 def csrs_settings(data: Data) -> None:

@@ -34,4 +34,4 @@ class Classical:
         cells = [cell for cell in findings.cells if cell.label != Label.PLATELET]
         if not cells:
             return Findings([], NO_WHITE_CELL if findings.cells else findings.problem)
-        return replace(findings, cells=cells, screen=self._model.odds.cancerous(observer.screen()))
+        return replace(findings, cells=cells, screen=observer.screen())

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, softmax
 
 from analysis.imaging.arrays import Plane
 from analysis.labels import Label
@@ -43,7 +43,7 @@ class Odds:
             either = shares[Label.EOSINOPHIL] + shares[Label.BASOPHIL]
             eosinophil = _probability(self.granules, granule_evidence(shares, margins))
             shares |= {Label.EOSINOPHIL: either * eosinophil, Label.BASOPHIL: either * (1 - eosinophil)}
-        blast = _probability(self.blast, blast_evidence(shares, margins))
+        blast = _probability(self.blast, blast_evidence(self.classes, margins))
         shares.pop(Label.BLAST, None)
         rest = (1 - blast) / sum(shares.values())
         return {kind: share * rest for kind, share in shares.items()} | {Label.BLAST: blast}
@@ -62,8 +62,13 @@ def granule_evidence(shares: Mapping[Label, Plane], margins: Margins) -> Plane:
     return np.column_stack([margins.granules, np.log(shares[Label.EOSINOPHIL] / shares[Label.BASOPHIL])])
 
 
-def blast_evidence(shares: Mapping[Label, Plane], margins: Margins) -> Plane:
-    return np.column_stack([margins.screen, logit(shares[Label.BLAST])]) if Label.BLAST in shares else margins.screen
+def blast_evidence(classes: tuple[Label, ...], margins: Margins) -> Plane:
+    """The ensemble's part is the blast's lead over its best rival, since in an unfamiliar stain every margin sinks."""
+    if Label.BLAST not in classes:
+        return margins.screen
+    blast = classes.index(Label.BLAST)
+    lead = margins.ensemble[:, blast] - np.delete(margins.ensemble, blast, axis=1).max(axis=1)
+    return np.column_stack([margins.screen, lead])
 
 
 def _probability(odds: Machine, evidence: Plane) -> Plane:
@@ -79,8 +84,8 @@ class Thresholds:
 
 
 def suspicion(probabilities: Mapping[Label, float | Plane]) -> float | Plane:
-    """The probability of a blast or a promyelocyte. APL's are blast equivalents, and look like normal ones here."""
-    return probabilities[Label.BLAST] + probabilities.get(Label.PROMYELOCYTE, 0)
+    """The probability of a blast, with half that of a promyelocyte: APL's are blast equivalents, and look alike."""
+    return probabilities[Label.BLAST] + probabilities.get(Label.PROMYELOCYTE, 0) / 2
 
 
 def name(probabilities: Mapping[Label, float], likeness: float, thresholds: Thresholds) -> tuple[Label, float, bool]:

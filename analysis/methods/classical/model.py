@@ -57,11 +57,14 @@ class Model:
         }
         return {part: machine for part, machine in machines.items() if machine}
 
-    def arrays(self) -> dict[str, Plane]:
-        each = {
-            f"{part}.{name}": getattr(machine, name) for part, machine in self.machines().items() for name in _ARRAYS
-        }
-        return {name: np.asarray(array, np.float32) for name, array in ({"rounds": self.rounds} | each).items()}
+    def arrays(self) -> dict[str, np.ndarray]:
+        """As they are stored. A Gaussian kernel's thousands of support vectors need only half precision."""
+        arrays: dict[str, np.ndarray] = {"rounds": self.rounds.astype(np.float32)}
+        for part, machine in self.machines().items():
+            for name in _ARRAYS:
+                half = machine.kernel == "gaussian" and name in ("support", "weights")
+                arrays[f"{part}.{name}"] = getattr(machine, name).astype(np.float16 if half else np.float32)
+        return arrays
 
 
 def save(models: list[Model], folder: Path, training: Mapping[str, object]) -> None:
@@ -89,7 +92,9 @@ def load(folder: Path = SHIPPED, name: str | None = None) -> Model:
         if name not in settings["variants"]:
             raise ValueError(f"it has no variant {name!r}, only {', '.join(settings['variants'])}")
         with np.load(folder / f"{name}.npz", allow_pickle=False) as arrays:
-            return _model(name, settings["variants"][name], arrays)
+            return _model(
+                name, settings["variants"][name], {key: each.astype(np.float32) for key, each in arrays.items()}
+            )
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
         command = f"wbcportal train classical DATA{f' --variant {name}' if name in VARIANTS else ''}"
         raise ValueError(f"{folder} is not a usable classical model ({error}); `{command}` makes one.") from error

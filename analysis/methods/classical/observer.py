@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.imaging.arrays import Mask, Plane
+from analysis.imaging.quality import COARSEST_CLASSIFIED
 from analysis.imaging.rendering import reduced
 from analysis.labels import Label
 from analysis.methods.classical import aml_texture, csrs, emc_svm
@@ -23,6 +24,7 @@ _LARGEST_SCREENED = 2048  # pixels; the paper's screen takes in a whole image at
 class _Judgement:
     verdict: Verdict
     artefact: float  # the probability
+    legible: bool  # whether it is familiar, and in an image fine enough to show chromatin
     screen: Plane  # [1, 1], the AML screen's margin
 
 
@@ -45,19 +47,22 @@ class ClassicalObserver(Observer[Outlined]):
 
     def verdict(self, sighting: Sighting[Outlined]) -> Verdict:
         judgement = self._judgement(sighting.notes)
-        self._screened.append(judgement.screen)
+        if judgement.legible or judgement.screen.item() > 0:  # a cell that cannot be read must not clear its image
+            self._screened.append(judgement.screen)
         return judgement.verdict
 
     def show(self, sighting: Sighting[Outlined], trace: Trace) -> None:
         self._judge(emc_svm.outline(sighting.window, self._model.variant.emc, self._model.rounds, trace), trace)
 
-    def screen(self) -> Plane:
-        """The AML screen's margins, [n, 1]: one for each cell so far, or as the paper has it, one for the image."""
+    def screen(self) -> float | None:
+        """The AML screen's probability for the image: that of its worst cell so far, or the paper's for all of it."""
+        if not self._screened:
+            return None
         settings = self._model.variant.screen
         if settings.by_cell:
-            return np.vstack(self._screened)
+            return self._model.odds.cancerous(np.vstack(self._screened))
         pixels = reduced(self.scene.picture.pixels, min(self.scene.span / MICRONS_PER_PIXEL, _LARGEST_SCREENED))
-        return self._model.screen.margins(aml_texture.Nuclei.of(pixels).describe(settings))
+        return self._model.odds.cancerous(self._model.screen.margins(aml_texture.Nuclei.of(pixels).describe(settings)))
 
     def _judgement(self, cell: Outlined) -> _Judgement:
         if cell not in self._judged:
@@ -71,8 +76,10 @@ class ClassicalObserver(Observer[Outlined]):
         screen = model.screen.margins(aml_texture.describe(cell, variant.screen, trace))
         margins = Margins(model.ensemble.margins(features), np.full((1, 1), granules, np.float32), screen)
         shares = {kind: share.item() for kind, share in model.odds.probabilities(margins).items()}
-        label, confidence, possible_blast = name(shares, model.ensemble.likeness(features).item(), model.thresholds)
+        likeness = model.ensemble.likeness(features).item()
+        label, confidence, possible_blast = name(shares, likeness, model.thresholds)
+        legible = likeness >= model.thresholds.familiar and self.scene.microns_per_pixel <= COARSEST_CLASSIFIED
         probabilities = np.array([shares[label] for label in self._labels], np.float32)
         return _Judgement(
-            Verdict(label, confidence, possible_blast, probabilities), shares.get(Label.ARTEFACT, 0), screen
+            Verdict(label, confidence, possible_blast, probabilities), shares.get(Label.ARTEFACT, 0), legible, screen
         )

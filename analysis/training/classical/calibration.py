@@ -14,9 +14,9 @@ from analysis.training.classical.table import GRANULAR, Table
 
 # A healthy adult's 100 cells. Data sets hold far more of the rare kinds than blood does.
 NORMAL_SMEAR = dict(zip(MATURE, (60, 30, 6, 3, 1), strict=True))
-FALSE_BLASTS, FALSE_POSSIBLE_BLASTS = 0.03, 0.2  # the shares of normal smears that may be flagged
+FALSE_BLASTS, FALSE_POSSIBLE_BLASTS = 0.03, 0.25  # the shares of normal smears that may be flagged
 
-_BLAST_LIMITS, _POSSIBLE_LIMITS = (0.5, 0.95), (0.2, 0.5)  # so that no data set can switch either flag off
+_BLAST_LIMITS, _POSSIBLE_LIMITS = (0.4, 0.95), (0.15, 0.4)  # so that no data set can switch either flag off
 _CLASSIFIED = 0.5
 _UNFAMILIAR = 0.002  # the share of the training rows that are called so
 
@@ -37,16 +37,21 @@ def fit_odds(
         return Odds(classes, ensemble, granules, screen, screen)
     rows = blasts | (table.among(MATURE) & table.beside_blasts())
     screen = logistic(margins.screen[rows], blasts[rows])
-    blast = logistic(judging.blast_evidence(shares, margins), blasts) if Label.BLAST in classes else screen
+    blast = logistic(judging.blast_evidence(classes, margins), blasts) if Label.BLAST in classes else screen
     return Odds(classes, ensemble, granules, blast, screen)
 
 
 def normal_cells(table: Table) -> Plane:
-    """How often each row would appear in a normal smear. In a leukaemic one, a "lymphocyte" may be a blast."""
+    """How often each row would appear in a normal smear.
+
+    In a leukaemic patient a "lymphocyte" may well be a blast, so the cells come from the sources that have no blasts;
+    failing that, from such smears; failing that, from all.
+    """
     expected = np.zeros(len(table.kind), np.float32)
+    healthy_source = ~np.isin(table.source, table.source[table.kind == Label.BLAST])
     for kind, count in NORMAL_SMEAR.items():
         rows = table.kind == kind
-        rows = rows & table.blast_free if (rows & table.blast_free).any() else rows
+        rows = next((rows & healthy for healthy in (healthy_source, table.blast_free) if (rows & healthy).any()), rows)
         expected[rows] = count / max(int(rows.sum()), 1)
     return expected
 

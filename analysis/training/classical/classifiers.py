@@ -15,7 +15,7 @@ from analysis.training.classical.ranking import ranking
 from analysis.training.classical.table import Table
 
 _BAGS = 10
-_LARGE_BAGS, _BAG, _COMPONENTS, _COST = 6, 7000, 40, 2  # the default's
+_LARGE_BAGS, _BAG, _COMPONENTS, _COST, _GAMMA = 6, 7000, 40, 1.6, 1.25  # the default's
 
 
 def fit_ensemble(table: Table, classes: Sequence[Label], settings: emc_svm.Settings, seed: int) -> Machine:
@@ -39,7 +39,10 @@ def fit_screen(table: Table, settings: aml_texture.Settings, seed: int) -> Machi
     features, cancerous = table.screen, table.kind[:, None] == Label.BLAST
     if settings.by_cell:
         return _robust_ensemble(features, cancerous, table, seed)
-    return svms.svm(features, cancerous, projections.standardised(features), "linear", cost=1)
+    # As many images of each answer, as the paper has it.
+    rng, sides = np.random.default_rng(seed), [np.flatnonzero(cancerous == side) for side in (False, True)]
+    rows = np.concatenate([rng.permutation(side)[: min(map(len, sides))] for side in sides])
+    return svms.svm(features[rows], cancerous[rows], projections.standardised(features), "linear")
 
 
 def fit_cascade(features: Plane, eosinophil: Mask, stages: csrs.Stages) -> csrs.Cascade:
@@ -72,9 +75,8 @@ def _robust_ensemble(features: Plane, targets: Mask, table: Table, seed: int) ->
     """The default's. Each bag is a sample of the rows, in which altered views and blasts are the likelier."""
     rng = np.random.default_rng(seed)
     centre, projection = projections.discriminating(features, table.kind, _COMPONENTS)
-    odds = (1.0 + table.altered) * np.where(table.kind == Label.BLAST, 1.5, 1)
+    space = centre, projection * np.float32(_GAMMA**0.5)
+    odds = (1.0 + table.altered) * np.where(table.kind == Label.BLAST, 2, 1)
     size = min(_BAG, round(0.9 * len(features)))
     bags = [rng.choice(len(features), size, replace=False, p=odds / odds.sum()) for _ in range(_LARGE_BAGS)]
-    return svms.bagged(
-        lambda rows: svms.svm(features[rows], targets[rows], (centre, projection), "gaussian", _COST), bags
-    )
+    return svms.bagged(lambda rows: svms.svm(features[rows], targets[rows], space, "gaussian", _COST), bags)

@@ -83,17 +83,19 @@ def _folds(table: Table, seed: int) -> Sequence[tuple[np.ndarray, np.ndarray]]:
 
 
 def _scores(table: Table, probabilities: dict[Label, Plane], model: Model) -> dict[str, float]:
-    """On the images themselves; but false alarms count the altered views too, as the thresholds did."""
+    """On the images themselves, unless the title says that they are the altered views."""
     likeliest = np.array(list(probabilities))[np.argmax(list(probabilities.values()), axis=0)]
     called = probabilities[Label.BLAST] > model.thresholds.blast
     raised = called | (suspicion(probabilities) >= model.thresholds.possible_blast)
     mature, blasts = (table.among(kinds) & ~table.altered for kinds in (MATURE, [Label.BLAST]))
-    expected = calibration.normal_cells(table)
     scores = {
         "mature cells whose likeliest class is right": (likeliest == table.kind)[mature].mean(),
-        "normal smears with a false blast": calibration.false_alarms(called, expected),
-        "normal smears with a false blast or possible blast": calibration.false_alarms(raised, expected),
     }
+    for title, rows in (("normal smears", ~table.altered), ("altered normal smears", table.altered)):
+        if rows.any():
+            expected = calibration.normal_cells(table[rows])
+            scores[f"{title} with a false blast"] = calibration.false_alarms(called[rows], expected)
+            scores[f"{title} with a false blast or possible blast"] = calibration.false_alarms(raised[rows], expected)
     if blasts.any():
         scores |= {"blasts called blasts": called[blasts].mean(), "blasts at least possible": raised[blasts].mean()}
     return {title: round(float(score), 3) for title, score in scores.items()}

@@ -16,7 +16,7 @@ from analysis.training.classical.views import view
 
 _PIXELS = 60  # drawn from each view
 _ALTERED, _TOUCHED, _EMPTY = 0.85, 0.3, 0.04  # shares of the views
-_PENALTY = 2e-5
+_PENALTY = 1e-4
 _STEPS = 150
 
 
@@ -28,7 +28,14 @@ def pixels(example: Example, other: Example, rounds: Plane, seed: Sequence[int])
         return None
     if rng.random() < _ALTERED:
         touching = [specimen(other)] * int(rng.integers(1, 4)) if subject.body.any() and rng.random() < _TOUCHED else []
-        subject = view(subject, rng, off_centre=2.5, beside=[each for each in touching if each])
+        subject = view(
+            subject,
+            rng,
+            off_centre=2.5,
+            scale_error=0.18,
+            quick_stains=0.25,
+            beside=[each for each in touching if each],
+        )
     masks = (subject.body, subject.nucleus)
     shares = np.array(
         [cv2.resize(mask.astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA) for mask in masks]

@@ -68,7 +68,8 @@ def train(found: Sequence[Example], name: str, seed: int, workers: Workers) -> t
     model, scores = fit_model(table, name, rounds, plane, seed, workers)
     images = table[~table.altered]
     counts = {
-        source: dict(Counter(images.kind[images.source == source].tolist())) for source in sorted(set(images.source))
+        source: dict(Counter(images.kind[images.source == source].tolist()))
+        for source in sorted(set(images.source.tolist()))
     }
     return model, {"images": counts, "held_out": scores}
 

@@ -12,6 +12,8 @@ from analysis.imaging.arrays import Mask, Plane
 from analysis.methods.classical.machine import Kernel, Machine
 from analysis.training.classical.projections import Space
 
+_MOST_STEPS = 1_000_000  # with repeated rows, rounding in the kernel can keep the solver from ever settling
+
 
 def svm(features: Plane, targets: Mask, space: Space, kernel: Kernel, cost: float = 10) -> Machine:
     """Soft-margin SVMs, where `cost` is C. They share one kernel matrix, which is most of the work."""
@@ -20,7 +22,7 @@ def svm(features: Plane, targets: Mask, space: Space, kernel: Kernel, cost: floa
     gram = (points @ points.T if kernel == "linear" else machine.basis(features)).astype(np.float64)
     duals, bias = np.zeros(targets.shape, np.float32), np.full(targets.shape[1], -1, np.float32)
     for column in np.flatnonzero(targets.any(axis=0)):
-        fitted = SVC(C=cost, kernel="precomputed").fit(gram, targets[:, column])
+        fitted = SVC(C=cost, kernel="precomputed", max_iter=_MOST_STEPS).fit(gram, targets[:, column])
         duals[fitted.support_, column], bias[column] = fitted.dual_coef_[0], fitted.intercept_[0]
     if kernel == "linear":
         return replace(machine, support=points[:0], weights=points.T @ duals, bias=bias)

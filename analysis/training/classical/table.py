@@ -101,5 +101,7 @@ class Describer:
 
 def cascade_features(stages: csrs.Stages, subject: csrs.Subject) -> Plane:
     """[3, features]: those for CP₁, then those for CP₂ should CP₁ answer basophil, and should it answer eosinophil."""
-    regions = [stages.initial_region(subject), *(stages.final_region(subject, answer) for answer in (False, True))]
+    basophil = stages.final_region(subject, False)
+    eosinophil = stages.final_region(subject, True) if stages.settings.segmenter == "by-class" else basophil
+    regions = (stages.initial_region(subject), basophil, eosinophil)
     return np.array([stages.features(subject, region) for region in regions])

@@ -12,19 +12,31 @@ from analysis.methods.window import MICRONS_PER_PIXEL, PIXELS, Window, from_midd
 from analysis.training.classical.specimens import Specimen
 
 _SIZE = (PIXELS, PIXELS)
+_SCALE_ERROR = 0.11  # the standard deviation of the zoom's logarithm: about as much as a smear's scale may be out
+_QUICK_STAINS = 0.08  # the share of views with faded red cells, a deep, warm cytoplasm and little detail
 _GREY = np.full((3, 3), 1 / 3)
 _MIDDLE = (PIXELS - 1) / 2
 
 
-def view(specimen: Specimen, rng: Generator, *, off_centre: float = 1.0, beside: Sequence[Specimen] = ()) -> Specimen:
+def view(
+    specimen: Specimen,
+    rng: Generator,
+    *,
+    off_centre: float = 1.0,
+    scale_error: float = _SCALE_ERROR,
+    quick_stains: float = _QUICK_STAINS,
+    beside: Sequence[Specimen] = (),
+) -> Specimen:
     """A random view, up to `off_centre` µm from the middle, and with any other cells pressed against it."""
     strength = rng.uniform(0.3, 1.2)
-    densities, cell, nucleus, lit = _moved(specimen, rng, rng.uniform(0, off_centre))
+    densities, cell, nucleus, lit = _moved(specimen, rng, rng.uniform(0, off_centre), scale_error)
     for neighbour in beside:
         apart = (_radius(specimen.body) + _radius(neighbour.body)) * rng.uniform(0.85, 1.2)
         other, body, *_ = _moved(neighbour, rng, apart)
         densities += (other - densities) * (body * (1 - cell))[..., None]
-    light = _photographed(_stained(densities, cell, nucleus, rng, strength), rng, strength)
+    quick = rng.random() < quick_stains
+    densities = _stained(densities, cell, nucleus, rng, strength, quick)
+    light = _photographed(densities, rng, strength, least_blur=1.2 if quick else 0.2)
     lit &= _frame(specimen.body, rng)
     light[~lit] = GLASS
     window = Window(light, lit, specimen.window.glass)
@@ -35,9 +47,11 @@ def _radius(body: Mask) -> float:
     return float(np.sqrt(np.count_nonzero(body) / np.pi)) * MICRONS_PER_PIXEL
 
 
-def _moved(specimen: Specimen, rng: Generator, microns: float) -> tuple[Plane, Plane, Plane, Mask]:
-    """Turned, shifted, and zoomed by about as much as a smear's scale may be out."""
-    matrix = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), rng.uniform(0, 360), float(np.exp(rng.normal(-0.03, 0.11))))
+def _moved(
+    specimen: Specimen, rng: Generator, microns: float, spread: float = _SCALE_ERROR
+) -> tuple[Plane, Plane, Plane, Mask]:
+    """Turned, zoomed and shifted: the densities, how much of each pixel is cell and nucleus, and what is lit."""
+    matrix = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), rng.uniform(0, 360), float(np.exp(rng.normal(-0.03, spread))))
     heading = rng.uniform(0, 2 * np.pi)
     matrix[:, 2] += np.array([np.cos(heading), np.sin(heading)]) * microns / MICRONS_PER_PIXEL
     pixels = cv2.warpAffine(specimen.window.pixels, matrix, _SIZE, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
@@ -53,24 +67,28 @@ def _moved(specimen: Specimen, rng: Generator, microns: float) -> tuple[Plane, P
     )
 
 
-def _stained(densities: Plane, cell: Plane, nucleus: Plane, rng: Generator, strength: float) -> Plane:
+def _stained(densities: Plane, cell: Plane, nucleus: Plane, rng: Generator, strength: float, quick: bool) -> Plane:
     """Red cells, cytoplasm and nucleus each take up the dyes in their own measure; then the whole stain shifts."""
-    if rng.random() < 0.4:  # some stains and cameras show little of the chromatin's pattern
+    if quick or rng.random() < 0.4:  # some stains and cameras show little of the chromatin's pattern
         smooth = cv2.blur(densities * nucleus[..., None], (7, 7)) / (cv2.blur(nucleus, (7, 7)) + 1e-3)[..., None]
-        densities = densities + (smooth - densities) * (nucleus * rng.uniform(0, 0.7))[..., None]
+        densities = densities + (smooth - densities) * (nucleus * rng.uniform(0, 1 if quick else 0.7))[..., None]
     shares = cv2.GaussianBlur(cv2.merge([1 - cell, cell - nucleus, nucleus]), (3, 3), 0)
     depths = rng.normal([-0.2, -0.2, 0.1], [0.45, 0.33, 0.17])[:, None] + rng.normal(0, [[0.14], [0.08], [0.1]], (3, 3))
-    densities = densities * cv2.transform(shares, np.exp(strength * depths).T)
+    uptake = np.exp(strength * depths)
+    if quick:
+        uptake[1] *= np.exp(rng.normal([0, 0, 0.3], 0.2))
+        uptake *= np.array([[0.4 * rng.random() ** 2], [rng.uniform(0.9, 2)], [1]])
+    densities = densities * cv2.transform(shares, uptake.T)
     turn = cv2.Rodrigues(np.full(3, rng.normal(0, 0.15) * strength / np.sqrt(3)))[0]
     mixing = _GREY + turn @ (np.eye(3) - _GREY) * np.exp(rng.normal(0.1, 0.25) * strength)
     gains = np.exp(strength * (rng.normal(-0.15, 0.33) + rng.normal([-0.13, 0.05, -0.1], 0.13)))
     return np.asarray(cv2.transform(densities, gains[:, None] * mixing), np.float32)
 
 
-def _photographed(densities: Plane, rng: Generator, strength: float) -> np.ndarray:
+def _photographed(densities: Plane, rng: Generator, strength: float, least_blur: float) -> np.ndarray:
     """Through other optics: focus, sharpening, saturation, black level, white point, noise and JPEG."""
     light = np.asarray(cv2.exp(-densities), np.float32)
-    soft = cv2.GaussianBlur(light, (0, 0), 0.2 + 2.2 * min(strength, 1) * rng.random() ** 1.5)
+    soft = cv2.GaussianBlur(light, (0, 0), least_blur + 2.2 * min(strength, 1) * rng.random() ** 1.5)
     light = np.asarray(2 * light - soft if rng.random() < 0.1 else soft, np.float32)
     flare = np.clip(rng.normal(0, 0.1) * strength, -0.2, 0.25)
     white = GLASS * np.exp(strength * (rng.normal(0, 0.015, 3) + rng.normal(-0.01, 0.025)))

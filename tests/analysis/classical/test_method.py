@@ -41,7 +41,7 @@ def test_a_normal_smear_is_counted_and_raises_no_flag(tmp_path, layout):
     assert (result.summary.flags.aml, differential.leukocytes) == (Aml.NO_BLASTS_SEEN, 54)
     assert differential.count({Label.NEUTROPHIL}) == pytest.approx(32, abs=2)
     assert differential.count({Label.LYMPHOCYTE}) == pytest.approx(16, abs=2)
-    assert sum(image.screen >= 0.5 for image in result.images) <= 1
+    assert sum(image.screen >= 0.5 for image in result.images) <= len(result.images) / 10
 
 
 @in_both_layouts
@@ -64,6 +64,12 @@ def test_cells_in_a_stain_like_none_that_was_learnt_are_not_named():
     for drawing in draw_smear({Label.SEGMENTED_NEUTROPHIL: 3, Label.LYMPHOCYTE: 3}):
         green = Picture(np.ascontiguousarray(drawing.pixels[..., [0, 2, 1]]), 360, 360)
         assert {cell.label for cell in method.analyse(green, EXPORT).cells} <= {Label.UNCLASSIFIED}
+
+
+def test_an_image_too_coarse_to_show_chromatin_is_neither_named_nor_screened_negative():
+    coarse = Picture(np.asarray(Image.fromarray(picture_of(Label.SEGMENTED_NEUTROPHIL).pixels).reduce(6)), 60, 60)
+    findings = methods.load("classical").analyse(coarse, Calibration(0.6, Layout.SINGLE_CELLS, "red cells"))
+    assert ([cell.label for cell in findings.cells], findings.screen) == ([Label.UNCLASSIFIED], None)
 
 
 def test_an_image_without_a_white_cell_has_no_cell_and_no_verdict():

@@ -42,7 +42,8 @@ def data(tmp_path_factory):
 
 
 def test_a_trained_folder_is_a_method_that_names_new_cells(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(recipe, "_MOST_VIEWS", 3)
+    monkeypatch.setattr(recipe, "_MOST_VIEWS", 2)
+    monkeypatch.setattr(recipe, "_OUTLINED", 60)
     assert train(data, tmp_path / "model", "--variant", "default") == 0
     pairs = named(tree(tmp_path / "new", KINDS, each=3, seed=1), str(tmp_path / "model"))
     assert sum(truth.endswith(label) for truth, label in pairs) >= 12
@@ -52,8 +53,8 @@ def test_a_trained_folder_is_a_method_that_names_new_cells(data, tmp_path, monke
 
 
 def test_a_seed_fixes_the_model_and_a_comparison_is_reached_by_name(data, tmp_path):
-    for folder, seed in (("a", "1"), ("b", "1"), ("c", "2")):
-        assert train(data, tmp_path / folder, "--variant", "rlbp", "--seed", seed) == 0
+    for folder, seed, jobs in (("a", "1", "1"), ("b", "1", "2"), ("c", "2", "1")):
+        assert train(data, tmp_path / folder, "--variant", "rlbp", "--seed", seed, "--jobs", jobs) == 0
     first, again, other = (methods.load(f"{tmp_path / folder}:rlbp").model for folder in "abc")
     assert first == again != other
 

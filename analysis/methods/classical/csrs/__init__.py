@@ -32,7 +32,7 @@ class Settings:
 
 
 PAPER = Settings()
-DEFAULT = Settings(ranked=42, kernel="gaussian", keep_border=True, outlined=True, more_planes=("Cr", "Cb"))
+DEFAULT = Settings(ranked=42, kernel="gaussian", width=2, keep_border=True, outlined=True, more_planes=("Cr", "Cb"))
 COMPARISONS = {
     **{f"ranked-{count}": replace(PAPER, ranked=count) for count in (1, 2, 4, 5, 6, 7)},
     "linear-kernel": replace(PAPER, kernel="linear"),

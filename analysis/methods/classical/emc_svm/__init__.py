@@ -54,7 +54,7 @@ def outline(window: Window, settings: Settings, rounds: Plane, trace: Trace | No
     elif settings.segmenter == "k-means":
         clusters = segmenters.colour_clusters(sharpened)
         _show_clusters(clusters, trace)
-        body, nucleus = segmenters.from_clusters(clusters)
+        body, nucleus = segmenters.from_clusters(clusters, sharpened)
     elif settings.segmenter == "adaptive-threshold":
         body, nucleus = segmenters.adaptive_threshold(sharpened)
     else:

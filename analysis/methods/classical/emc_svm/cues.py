@@ -62,7 +62,8 @@ class Cues:
     def _of_the_pixel(self, chromatin: Plane) -> list[np.ndarray]:
         red, green, blue = self._colours
         soft = self._softened
-        red_cells = _mean(self._colours, _FAR * ((self.clusters == 1) | (self.clusters == 2)))
+        around = _FAR * ((self.clusters == 1) | (self.clusters == 2))
+        red_cells = _mean(self._colours, around)
         hue = (soft[::2] - soft[1]) / (soft[1].clip(min=0) + 0.15)
         hue -= ((red_cells[::2] - red_cells[1]) / (max(red_cells[1], 0) + 0.15))[:, None, None]
         grain = _soft(np.abs(green - soft[1]), 2)
@@ -81,6 +82,8 @@ class Cues:
             2 * np.sqrt(self._edges) - 1,
             _RADIUS / 5 - 1.5,
             self._lit - 1,
+            # Where no red cells are in view, their colour has been taken from the cytoplasm, and is not to be believed.
+            np.full_like(green, 2 * np.exp(-float((around * _FAR * _FAR * green).sum()) / 120) - 1),
         ]
 
     def _given(self, cell: Plane, nucleus: Plane) -> Plane:
