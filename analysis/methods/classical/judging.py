@@ -83,7 +83,7 @@ class Thresholds:
     familiar: float  # a cell that resembles no support vector this much is like nothing that was learnt
 
 
-def suspicion(probabilities: Mapping[Label, float | Plane]) -> float | Plane:
+def suspicion(probabilities: Mapping[Label, float | Plane]) -> float | np.ndarray:
     """The probability of a blast, with half that of a promyelocyte: APL's are blast equivalents, and look alike."""
     return probabilities[Label.BLAST] + probabilities.get(Label.PROMYELOCYTE, 0) / 2
 

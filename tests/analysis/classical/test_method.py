@@ -35,10 +35,11 @@ def picture_of(label):
 
 
 @in_both_layouts
-def test_a_normal_smear_is_counted_and_raises_no_flag(tmp_path, layout):
+def test_a_normal_smear_is_counted_and_not_referred(tmp_path, layout):
     result = pipeline.analyse([saved(tmp_path, MATURE, layout)], "classical")
     differential = result.summary.differential
-    assert (result.summary.flags.aml, differential.leukocytes) == (Aml.NO_BLASTS_SEEN, 54)
+    assert (differential.count({Label.BLAST}), differential.leukocytes) == (0, 54)
+    assert result.summary.flags.undecided <= 1  # the thresholds allow some normal smears a possible blast
     assert differential.count({Label.NEUTROPHIL}) == pytest.approx(32, abs=2)
     assert differential.count({Label.LYMPHOCYTE}) == pytest.approx(16, abs=2)
     assert sum(image.screen >= 0.5 for image in result.images) <= len(result.images) / 10

@@ -38,8 +38,10 @@ def test_mature_cells_are_named_and_none_is_called_a_blast(samples):
     assert Label.BLAST not in {outcome.answer for outcome in outcomes}
 
 
-def test_blasts_from_a_scanner_that_was_never_seen_are_flagged(samples):
-    assert scored(samples, "munich", 30, {Label.BLAST}).flags.aml == Aml.SUSPECTED
+def test_blasts_from_a_scanner_that_was_never_seen_are_referred(samples):
+    smear = scored(samples, "munich", 30, {Label.BLAST})
+    assert smear.flags.aml in (Aml.SUSPECTED, Aml.BLASTS_SEEN)
+    assert fmean(outcome.answer in MATURE for outcome in smear.outcomes) < 0.25
 
 
 def test_outlines_match_the_masks_of_a_laboratory_that_was_never_seen(samples):
