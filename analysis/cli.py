@@ -32,6 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="camera fields, or an analyser's exports of one central cell each (default: by their size in µm)",
     )
+    parser.add_argument(
+        "--microns-per-pixel",
+        type=_profile,
+        metavar="X",
+        help="a calibrated microscope's scale (default: measured from the red cells)",
+    )
     parser.add_argument("--json", action="store_true", help="print every image and cell as JSON")
     parser.add_argument("--overlays", type=Path, metavar="DIR", help="save each image with its cells drawn on")
 
@@ -47,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         if options.overlays:
             _prepare_overlays(options.overlays, options.paths)
-        result = analyse(options.paths, options.method, options.layout)
+        result = analyse(options.paths, options.method, options.layout, options.microns_per_pixel)
         if options.overlays:
             _save_overlays(result, options.overlays)
     except OSError as error:
@@ -61,6 +67,14 @@ def run(options: argparse.Namespace) -> int:
 def _fail(error: Exception) -> int:
     print(f"wbcportal analyze: {error}", file=sys.stderr)
     return 2
+
+
+def _profile(text: str) -> float:
+    from analysis.results import PROFILES
+
+    if not PROFILES[0] <= (microns := float(text.replace(",", "."))) <= PROFILES[1]:
+        raise argparse.ArgumentTypeError(f"{text} is not between {PROFILES[0]} and {PROFILES[1]} µm a pixel")
+    return microns
 
 
 def _prepare_overlays(folder: Path, paths: list[Path]) -> None:
@@ -93,7 +107,7 @@ def _table(result: Analysis) -> str:
     ]
     for calibration, count in Counter(image.calibration for image in result.images if image.status == "ok").items():
         if calibration:
-            scale = f"{calibration.microns_per_pixel:.3f} µm a pixel, from the {calibration.scale_from}"
+            scale = f"{calibration.microns_per_pixel:.3f} µm a pixel, from {calibration.scale_from}"
             lines.append(f"  {count} as {calibration.layout} at {scale}")
             lines += [f"  {note}"] if (note := caveat(calibration)) else []
     for image in result.images:

@@ -34,7 +34,7 @@ class Rules:
     aml_fewest_blasts: int = 3
     urgent_blast_percent: float = 10
     most_unclassified_percent: float = 10
-    apl_score: float = 0.24
+    apl_score: float = 0.5
     left_shift_band_percent: float = 10
     left_shift_immature_percent: float = 2
     critical_anc: float = 0.5
@@ -145,9 +145,10 @@ def _apl(cells: Sequence[Reading], rules: Rules) -> bool:
     seen = Differential(Counter(cell.label for cell in cells))  # an uncounted cell is evidence too
     if seen.count({Label.ABNORMAL_PROMYELOCYTE}):
         return True
-    if not seen.count(BLASTS) and seen.count({Label.MYELOCYTE}) > seen.count({Label.PROMYELOCYTE}):
-        return False  # a plain left shift: normal promyelocytes score as high as those of APL
     pooled = BLASTS | {Label.PROMYELOCYTE}
+    # Normal promyelocytes score as high as those of APL, but in a left shift their later stages outnumber them.
+    if seen.count({Label.MYELOCYTE, Label.METAMYELOCYTE}) > seen.count(pooled):
+        return False
     scores = [cell.apl_score for cell in cells if cell.label in pooled and cell.apl_score is not None]
     return bool(scores) and fmean(scores) > rules.apl_score
 

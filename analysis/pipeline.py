@@ -6,14 +6,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import cv2
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from analysis import methods
+from analysis.features.sizes import measure
 from analysis.flags import Summary, summarise
 from analysis.folders import image_files
 from analysis.imaging.decoding import MAX_BYTES, TOO_MANY_BYTES, Picture, Refused, decode, page_count
@@ -45,6 +46,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREADS = min(4, os.cpu_count() or 1)  # each holds a decoded image
+_KEPT_BYTES = 64 * 2**20
 
 
 def examine(method: Method, picture: Picture, survey: Survey, calibration: Calibration | None) -> Findings:
@@ -64,7 +66,7 @@ def explain(method: Method, picture: Picture, calibration: Calibration, box: Box
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` over a few threads, in order. Items are drawn in the caller's thread, a little ahead of the results."""
     cv2.setNumThreads(1)  # the libraries' own pools would only compete with ours
-    with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
+    with _library_pools().limit(limits=1), ThreadPoolExecutor(THREADS) as pool:
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
@@ -72,6 +74,11 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+@cache
+def _library_pools() -> ThreadpoolController:
+    return ThreadpoolController()  # finding them takes as long as several cells do
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,7 @@ class ImageResult:
             "layout": self.calibration and str(self.calibration.layout),
             "duplicate_of": self.duplicate_of and str(self.duplicate_of),
             "screen": self.screen and round(self.screen, 4),
-            "cells": [_cell_json(cell) for cell in self.cells],
+            "cells": [_cell_json(cell, self.calibration) for cell in self.cells],
         }
 
 
@@ -127,16 +134,23 @@ class Analysis:
         } | self.summary.as_json()
 
 
-def analyse(paths: Iterable[str | Path], method: str = "neural", layout: Layout = Layout.AUTO) -> Analysis:
+def analyse(
+    paths: Iterable[str | Path], method: str = "neural", layout: Layout = Layout.AUTO, profile: float | None = None
+) -> Analysis:
     """Analyse files and folders as one smear. Raises FileNotFoundError for a missing path or an empty folder.
 
-    Each image is decoded twice, for its survey and for its cells, so that memory holds only a few at a time.
+    `profile` is a calibrated microscope's µm a pixel. An image is needed twice, for its survey and for its cells.
+    Only the first few stay decoded in between, so that memory does not grow with the smear.
     """
     files, engine = image_files(paths), methods.load(method)
     images: list[ImageResult] = []
     firsts: dict[bytes, Path] = {}
-    for digest, pages in in_parallel(_survey_file, files):
+    kept: dict[Path, Picture] = {}
+    room = _KEPT_BYTES
+    for digest, pages, picture in in_parallel(_survey_file, files):
         path = pages[0].path
+        if picture and picture.pixels.nbytes <= room:
+            kept[path], room = picture, room - picture.pixels.nbytes
         if digest in firsts:
             message = f"The same file as {firsts[digest]}; its cells are counted once."
             pages = [replace(page, status="unusable", message=message, duplicate_of=firsts[digest]) for page in pages]
@@ -144,8 +158,8 @@ def analyse(paths: Iterable[str | Path], method: str = "neural", layout: Layout 
             firsts[digest] = path
         images += pages
     surveys = [image.survey for image in images if image.survey and not image.duplicate_of]
-    calibrations = dict(zip(surveys, calibrate(surveys, Layout(layout)), strict=True))
-    images = list(in_parallel(partial(_examine_page, engine, calibrations), images))
+    calibrations = dict(zip(surveys, calibrate(surveys, layout, profile), strict=True))
+    images = list(in_parallel(partial(_examine_page, engine, calibrations, kept), images))
     refused = len({image.path for image in images if image.status == "refused"})
     unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
     summary = summarise([cell for image in images for cell in image.cells], unfinished=unfinished, known=engine.labels)
@@ -161,26 +175,31 @@ def _read(path: Path) -> bytes:
         raise Refused(f"The file cannot be opened ({error.strerror}); check it and try again.") from error
 
 
-def _survey_file(path: Path) -> tuple[bytes | None, list[ImageResult]]:
-    """The file's SHA-256 and its surveyed pages, or None and its refusal."""
+def _survey_file(path: Path) -> tuple[bytes | None, list[ImageResult], Picture | None]:
+    """The file's SHA-256, its surveyed pages, and its picture if it has just one; or only its refusal."""
+    pages, picture = [], None
     try:
         data = _read(path)
-        pages = [ImageResult(path, page, survey=survey(decode(data, page))) for page in range(page_count(data))]
+        for page in range(page_count(data)):
+            picture = decode(data, page)
+            pages.append(ImageResult(path, page, survey=survey(picture)))
     except Refused as refusal:
-        return None, [_refused(ImageResult(path), refusal)]
-    return hashlib.sha256(data).digest(), pages
+        return None, [_refused(ImageResult(path), refusal)], None
+    return hashlib.sha256(data).digest(), pages, picture if len(pages) == 1 else None
 
 
 def _refused(image: ImageResult, refusal: Refused) -> ImageResult:
     return replace(image, status="refused", message=f"{image.path.name}: {refusal}")
 
 
-def _examine_page(method: Method, calibrations: dict[Survey, Calibration | None], image: ImageResult) -> ImageResult:
+def _examine_page(
+    method: Method, calibrations: dict[Survey, Calibration | None], kept: dict[Path, Picture], image: ImageResult
+) -> ImageResult:
     if image.survey is None or image.duplicate_of:
         return image
     calibration = calibrations[image.survey]
     try:
-        findings = examine(method, image.picture(), image.survey, calibration)
+        findings = examine(method, kept.get(image.path) or image.picture(), image.survey, calibration)
     except Refused as refusal:  # the file changed since its survey
         return _refused(image, refusal)
     if findings.problem:
@@ -189,7 +208,7 @@ def _examine_page(method: Method, calibrations: dict[Survey, Calibration | None]
     return replace(image, message=message, calibration=calibration, cells=findings.cells, screen=findings.screen)
 
 
-def _cell_json(cell: Cell) -> dict[str, Any]:
+def _cell_json(cell: Cell, calibration: Calibration | None) -> dict[str, Any]:
     return {
         "box": list(cell.box),
         "outline": cell.outline.tolist(),
@@ -198,4 +217,5 @@ def _cell_json(cell: Cell) -> dict[str, Any]:
         "confidence": round(cell.confidence, 4),
         "counted": cell.counted,
         "possible_blast": cell.possible_blast,
+        "measurements": calibration and measure(cell.outline, cell.nucleus, calibration.microns_per_pixel),
     }

@@ -10,6 +10,7 @@ from analysis.labels import Label
 
 Box = tuple[int, int, int, int]  # x0, y0, x1, y1
 Ring = NDArray[np.int32]  # [n, 2], a closed outline
+PROFILES = (0.01, 2.0)  # the µm a pixel that a microscope can have
 
 
 class Layout(StrEnum):
@@ -38,7 +39,8 @@ class Calibration:
 
     microns_per_pixel: float
     layout: Layout  # never AUTO
-    scale_from: str  # "red cells" or "white cells"
+    scale_from: str  # "red cells", "white cells" or "the microscope's profile"
+    contradicted: bool = False  # the red cells show that the profile is another objective's, or another image size's
 
 
 @dataclass(frozen=True, kw_only=True)

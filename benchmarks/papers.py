@@ -35,9 +35,9 @@ from analysis.methods.classical.kinds import KIND_OF, MATURE
 from analysis.training.classical import recipe
 from analysis.training.classical.classifiers import after_first, disparities, fit_cascade, fit_ensemble, fit_screen
 from analysis.training.classical.ranking import ranking
-from analysis.training.classical.specimens import Example, Specimen, specimen
 from analysis.training.classical.table import GRANULAR, Row, Table, cascade_features
-from analysis.training.classical.workers import Workers
+from analysis.training.specimens import Example, Specimen, specimen
+from analysis.training.workers import Workers
 
 Cells = list[tuple[Example, Specimen]]
 

@@ -12,6 +12,7 @@ NO_COLOUR = "The image has no colour, so the stain cannot be read; photograph a 
 NO_SMEAR = "No stained blood cells can be made out; photograph a thin part of the smear, in focus."
 OUT_OF_FOCUS = "The image is too blurred to classify cells; focus and photograph the field again."
 LOW_MAGNIFICATION = "The magnification is too low to classify cells; use a 40× to 100× objective."
+WRONG_PROFILE = "The red cells are the wrong size for this microscope profile; choose the right one, or none."
 
 ROUGH_SCALE = "Too few red cells could be measured, so the scale is a rough one, from the white cells."
 FOUND_ONLY = "At this magnification cells are found but not classified; use a stronger objective or a larger image."
@@ -49,8 +50,16 @@ def content_problem(stain: Plane, red_cells: int, red_share: float, nucleus_shar
     return None if romanowsky and not ink and (red_blood or nucleus_share >= 0.03) else NO_SMEAR
 
 
+def unlike_chromatin(nucleus: Plane) -> bool:
+    """Whether [n, 3] densities are of ink, pigment or another dye. Stained chromatin, pink to blue, absorbs green."""
+    red, green, blue = nucleus.T
+    return bool(4 * np.count_nonzero((green < 0.6 * red) | (green < 0.9 * blue)) > len(nucleus))
+
+
 def problem_at_scale(survey: Survey, calibration: Calibration) -> str | None:
     """What can be judged only once the scale is known."""
+    if calibration.contradicted:
+        return WRONG_PROFILE
     if calibration.microns_per_pixel > COARSEST:
         return LOW_MAGNIFICATION
     if survey.blur > max(MOST_BLUR / calibration.microns_per_pixel, 2.5):  # under 2.5 pixels, blur is not the fault

@@ -19,18 +19,35 @@ _ENOUGH = 16  # red cells, for a scale that needs no help from other images
 _MOST_WEIGHT = 30  # red cells; beyond this an image's median gets no better
 
 
-def calibrate(surveys: Sequence[Survey], layout: Layout = Layout.AUTO) -> list[Calibration | None]:
-    """One calibration a survey, whatever their order; None for an unusable image or one that has no scale."""
+def calibrate(
+    surveys: Sequence[Survey], layout: Layout = Layout.AUTO, profile: float | None = None
+) -> list[Calibration | None]:
+    """One calibration a survey, whatever their order; None for an unusable image or one that has no scale.
+
+    `profile` is a calibrated microscope's µm a pixel, which overrides what the cells say.
+    """
     usable = [survey for survey in surveys if survey.problem is None]
     overall = _red_cell_diameter(usable)
     found: dict[Survey, Calibration] = {}
     for camera in _cameras(usable):
         for group in _magnifications(camera):
-            if scale := _scale(group, overall):
-                microns = round(_STEP ** round(math.log(scale[0], _STEP)), 5)
-                chosen = _layout(group, microns) if layout == Layout.AUTO else Layout(layout)
-                found |= dict.fromkeys(group, Calibration(microns, chosen, scale[1]))
+            if calibration := _calibration(group, _scale(group, overall), Layout(layout), profile):
+                found |= dict.fromkeys(group, calibration)
     return [found.get(survey) for survey in surveys]
+
+
+def _calibration(
+    group: list[Survey], measured: tuple[float, str] | None, layout: Layout, profile: float | None
+) -> Calibration | None:
+    if profile:
+        microns, source = profile, "the microscope's profile"
+    elif measured:
+        microns, source = round(_STEP ** round(math.log(measured[0], _STEP)), 5), measured[1]
+    else:
+        return None
+    sure = measured if measured and measured[1] == "red cells" and sum(s.red_cells for s in group) >= _ENOUGH else None
+    contradicted = sure is not None and _apart(sure[0], microns) > _OTHER_OBJECTIVE
+    return Calibration(microns, _layout(group, microns) if layout == Layout.AUTO else layout, source, contradicted)
 
 
 def _runs(surveys: Sequence[Survey], size: Callable[[Survey], float], gap: float) -> list[list[Survey]]:

@@ -32,11 +32,13 @@ class Method(Protocol):
 def load(name: str) -> Method:
     """A method, ready to use. Call it after any fork: ONNX Runtime's threads do not survive one.
 
-    `name` is one of METHODS or the folder of a trained classical model. Either may end in a variant of the classical
-    method, as in `classical:paper`. Raises ValueError, saying what to do.
+    `name` is one of METHODS or the folder of a trained model. A classical one may end in a variant,
+    as in `classical:paper`. Raises ValueError, saying what to do.
     """
     if name == "neural":
-        return _neural()
+        return _neural(None)
+    if (Path(name) / "finder.onnx").is_file():
+        return _neural(Path(name).resolve())
     for base, variant in ((name, None), name.rpartition(":")[::2]):  # a folder's own name may hold a colon
         if base == "classical":
             return _classical(None, variant)
@@ -46,10 +48,10 @@ def load(name: str) -> Method:
 
 
 @cache
-def _neural() -> Method:
+def _neural(folder: Path | None) -> Method:
     from analysis.methods.neural import Neural
 
-    return Neural()
+    return Neural(folder) if folder else Neural()
 
 
 @cache

@@ -10,7 +10,6 @@ from analysis.imaging.quality import COARSEST_CLASSIFIED
 from analysis.labels import Label
 from analysis.methods.observer import Observer, Sighting
 from analysis.methods.scene import Scene
-from analysis.methods.search import Search
 from analysis.results import Cell, Findings, Layout, Ring
 
 NO_CENTRAL_CELL = "No cell was found in the middle of this single-cell image; check it by eye, or change the layout."
@@ -22,7 +21,7 @@ _SLIVER = 45.0  # µm²: a cut cell with less in view is mostly beyond the edge,
 def census(observer: Observer, layout: Layout) -> Findings:
     if layout == Layout.SINGLE_CELLS:
         return _export(observer)
-    cells = [_cell(observer, seen, counted=_in_view(seen)) for seen in Search(observer).cells()]
+    cells = [_cell(observer, seen, counted=_in_view(seen)) for seen in observer.find()]
     return Findings(sorted(cells, key=lambda cell: (cell.box[1], cell.box[0])))
 
 
@@ -31,7 +30,7 @@ def _export(observer: Observer) -> Findings:
     middle = observer.scene.middle
     seen = observer.settle_on(middle)
     central = seen if seen.area and observer.is_something(seen) else None
-    others = Search(observer, known=central).cells()
+    others = observer.find(known=central)
     if central is None:  # a crop made by hand can be well off centre
         central = min(filter(_in_view, others), key=lambda other: math.dist(other.centre, middle), default=None)
     cells = [_cell(observer, central, counted=True)] if central else []

@@ -57,6 +57,10 @@ class Observer(ABC, Generic[Notes]):
         self.scene = scene
 
     @abstractmethod
+    def find(self, known: Sighting[Notes] | None = None) -> list[Sighting[Notes]]:
+        """Every nucleated cell in the image, once; but not `known`, which has been found already."""
+
+    @abstractmethod
     def outline(self, window: Window) -> tuple[Mask, Mask, Notes]:
         """The cell in the middle of a window, as one region without holes, and its nucleus."""
 

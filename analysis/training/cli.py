@@ -1,9 +1,12 @@
-"""`wbcportal train classical`: a model folder from labelled images."""
+"""`wbcportal train`: a model folder from labelled images."""
 
 import argparse
 import os
 import sys
 from pathlib import Path
+
+from analysis.training.classical import cli as classical
+from analysis.training.neural import cli as neural
 
 __all__ = ["add_arguments", "run"]
 
@@ -11,18 +14,20 @@ _KEPT_UNSEEN = "munich"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("method", choices=["classical"], help="the method to train")
+    methods = parser.add_subparsers(dest="method", required=True)
+    for name, module, takes in (("classical", classical, "minutes"), ("neural", neural, "an hour, or a GPU")):
+        options = methods.add_parser(name, help=f"takes {takes}")
+        _add_shared_arguments(options, name)
+        module.add_arguments(options)
+        options.set_defaults(train=module.train)
+
+
+def _add_shared_arguments(parser: argparse.ArgumentParser, method: str) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help="a folder with an images.csv, or a folder per class")
     parser.add_argument(
-        "--out", type=Path, default=Path("classical-model"), metavar="DIR", help="the new model (default: %(default)s)"
+        "--out", type=Path, default=Path(f"{method}-model"), metavar="DIR", help="the new model (default: %(default)s)"
     )
     parser.add_argument("--replace", action="store_true", help="write over a model that is already in DIR")
-    parser.add_argument(
-        "--variant",
-        action="append",
-        metavar="NAME",
-        help="`default`, `paper` or one of the papers' comparisons; may repeat (default: the first two)",
-    )
     parser.add_argument(
         "--leave-out",
         nargs="*",
@@ -54,37 +59,11 @@ def _count(text: str) -> int:
 
 def _train(options: argparse.Namespace) -> str:
     from analysis.datasets import read_dataset
-    from analysis.methods.classical.model import save
-    from analysis.methods.classical.variants import DEFAULT, VARIANTS
-    from analysis.training.classical import recipe
-    from analysis.training.classical.workers import Workers
 
-    names = list(dict.fromkeys(options.variant or [DEFAULT, "paper"]))
-    if unknown := [name for name in names if name not in VARIANTS]:
-        raise ValueError(f"There is no variant {unknown[0]!r}; choose from {', '.join(VARIANTS)}.")
-    if (options.out / "settings.json").exists() and not options.replace:
+    resumes = (options.out / "work").exists()
+    if (options.out / "settings.json").exists() and not options.replace and not resumes:
         raise ValueError(f"{options.out} already holds a model; choose another --out, or add --replace.")
     samples = read_dataset(options.data, "train")
     samples = [sample for sample in samples if sample.source not in options.leave_out] or samples
-    options.out.mkdir(parents=True, exist_ok=True)
-    workers = Workers(max(options.jobs, 1))
-    found = recipe.prepare(samples, options.seed, workers)
-    trained = [recipe.train(found, name, options.seed, workers) for name in names]
-    save(
-        [model for model, _ in trained], options.out, {"seed": options.seed} | {m.name: record for m, record in trained}
-    )
-    lines = []
-    for model, record in trained:
-        lines += [f"{model.version}, learnt from:"]
-        lines += [f"  {source}: {_listed(counts)}" for source, counts in record["images"].items()]
-        if not any("blast" in counts for counts in record["images"].values()):
-            lines += ["  There were too few blasts to learn from, so it uses the shipped AML screen."]
-        lines += [
-            "and on held-out cells:",
-            *(f"  {share:6.1%} of {title}" for title, share in record["held_out"].items()),
-        ]
+    lines = options.train(samples, options)
     return "\n".join([*lines, f"Score it with: wbcportal evaluate {options.data} --method {options.out.resolve()}"])
-
-
-def _listed(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items()))

@@ -140,7 +140,7 @@ function Palette({ cells }) {
   return html`<section class="card stack palette" aria-label="Relabel">
     <div class="row">
       <b>${only ? cellName(only) : some(cells.length, "cell")}</b>
-      <span class="muted grow">${only && `Machine: ${guesses.join(", ")}.`}${(only?.opinion || only?.disputed) && ` Second opinion: ${opinionOf(only)}.`}</span>
+      <span class="muted grow">${only && `${only.measurements ? `${only.measurements.diameter_um.toFixed(1)} µm. ` : ""}Machine: ${guesses.join(", ")}.`}${(only?.opinion || only?.disputed) && ` Second opinion: ${opinionOf(only)}.`}</span>
       ${only && html`<button class="quiet" onClick=${() => open({ kind: "explanation", cell: only })}>How this was measured</button>`}
       ${only && html`<button class="quiet" onClick=${() => showInImage(only)}>Show in its image</button>`}
       <button class="quiet" onClick=${() => update({ selected: new Set() })}>Clear <kbd>Esc</kbd></button>

@@ -42,8 +42,8 @@ function Actions() {
 }
 
 function Choice({ name, label, options }) {
-  const change = (event) => attempt("PATCH", "", { [name]: event.target.value });
-  return html`<${Field} as="select" name=${name} label=${label} value=${state.smear[name]} disabled=${!isOpen()} onChange=${change}>
+  const change = (event) => attempt("PATCH", "", { [name]: event.target.value || null });
+  return html`<${Field} as="select" name=${name} label=${label} value=${state.smear[name] ?? ""} disabled=${!isOpen()} onChange=${change}>
     ${Object.entries(options).map(([code, text]) => html`<option value=${code}>${text}</option>`)}
   <//>`;
 }
@@ -59,6 +59,7 @@ function Method() {
       <${Choice} name="layout" label="Images are" options=${{ ...LAYOUTS, auto: LAYOUTS.auto + (chosen ? `: ${chosen}` : "") }} />
       <${Choice} name="method" label="Method" options=${settings.methods} />
     </div>
+    ${Object.keys(settings.microscopes).length > 1 && html`<${Choice} name="microscope" label="Microscope" options=${settings.microscopes} />`}
     ${images.length > 0 && html`<${Facts} rows=${[
       ["Scale", distinct((each) => `${each.microns_per_pixel.toPrecision(2)} µm a pixel, from ${each.scale_from}`)],
       ["Model", model],

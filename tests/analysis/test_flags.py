@@ -53,7 +53,8 @@ def test_a_child_is_not_said_to_have_aml():
         (cells(0.1, blast=20), False),
         (cells(0.9, promyelocyte=9, myelocyte=2), True),
         (cells(0.9, promyelocyte=2, myelocyte=9), False),  # a plain left shift
-        (cells(0.9, promyelocyte=2, myelocyte=9, blast=1), True),
+        (cells(0.9, promyelocyte=3, myelocyte=2, metamyelocyte=7, blast=1), False),
+        (cells(0.9, promyelocyte=2, myelocyte=9, blast=8), True),
         (cells(0.9, lymphocyte=100), False),
         (cells(abnormal_promyelocyte=1, myelocyte=9), True),
     ],

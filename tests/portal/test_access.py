@@ -13,7 +13,7 @@ from wbcportal.smears.models import Smear
 
 PUBLIC = {"sign-in/", "setup/<str:key>/", "password/<id:user_id>/<str:key>/", "api/v1/schema/", "healthz"}
 ANY_USER = {"sign-out/", "password/"}
-ADMINS = {"cohorts/", "audit/", "settings/", "api/v1/cohorts/export.csv"}
+ADMINS = {"cohorts/", "audit/", "settings/", "microscopes/", "api/v1/cohorts/export.csv"}
 
 
 def routes(patterns=None, prefix=""):
@@ -30,6 +30,7 @@ def address(staff):
     ids = {
         "smear_id": smear.pk,
         "patient_id": smear.patient_id,
+        "microscope_id": 1,
         "image_id": smear.images.get().pk,
         "cell_id": smear.cells.first().pk,
         "sheet_id": smear.sheets.first().pk,
@@ -49,7 +50,7 @@ def test_every_address_needs_a_sign_in(address):
 
 def test_an_admin_sees_no_patient_or_smear(address, admin):
     assert admin.browser.get("/").headers["Location"] == "/cohorts/"
-    for route in set(routes()) - PUBLIC - ANY_USER - ADMINS - {""}:
+    for route in set(routes()) - PUBLIC - ANY_USER - ADMINS - {"", "microscopes/<id:microscope_id>/retire/"}:
         assert admin.browser.get(address(route)).status_code == 403, route
         assert admin.browser.post(address(route)).status_code == 403, route
 

@@ -113,3 +113,22 @@ def test_the_stored_layout_of_outlines():
 def test_boxes_are_matched_by_overlap_in_any_order(order, shift):
     old = [[20 * n, 0, 20 * n + 22, 22] for n in range(8)]
     assert match(old, [[edge + shift for edge in old[n]] for n in order]) == dict(enumerate(order))
+
+
+def test_a_microscopes_profile_sets_the_scale_unless_the_red_cells_contradict_it(staff, admin):
+    for name, scale in {"100x": 0.105, "40x": 0.25, "nanometres": 105}.items():
+        admin.browser.post("/microscopes/", {"microscope-name": name, "microscope-microns_per_pixel": scale})
+    right, wrong = (microscope["id"] for microscope in staff.get("microscopes/"))
+    smear = staff.analysed(MIXED, microscope=wrong)
+    assert all("microscope profile" in image["message"] for image in staff.get(f"smears/{smear}/images/"))
+    assert staff.smear(smear)["flags"]["aml"] == "not_assessed"
+
+    staff.send(f"smears/{smear}/", "patch", microscope=right)
+    drain()
+    assert {image["calibration"]["microns_per_pixel"] for image in staff.get(f"smears/{smear}/images/")} == {0.105}
+    assert all(7 < cell["measurements"]["diameter_um"] < 22 for cell in staff.cells(smear))
+
+    assert staff.browser.post(f"/microscopes/{right}/retire/").status_code == 403
+    admin.browser.post(f"/microscopes/{right}/retire/")
+    assert staff.order(microscope=right).status_code == 400
+    assert staff.smear(smear)["microscope"] == right

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import Q
 
+from analysis.features.sizes import measure
 from wbcportal.smears import opinions, packing
 from wbcportal.smears.models import Cell, Prediction, Run, Sheet, Smear
 from wbcportal.smears.readings import LIVE, reviewed
@@ -16,6 +17,7 @@ def cells_of(smear: Smear) -> list[dict[str, Any]]:
     cells = smear.cells.filter(LIVE | ~Q(opinion=None), image__exclusion="").select_related("prediction", "opinion")
     latest = {run.primary: run.labels for run in sorted(runs.values(), key=lambda run: run.pk)}
     shared = opinions.shared_families(*latest.values()) if consulted else set()
+    scales = dict(smear.images.values_list("pk", "calibration__microns_per_pixel"))
     described = []
     for cell in cells.order_by("pk"):
         assert cell.prediction
@@ -23,7 +25,9 @@ def cells_of(smear: Smear) -> list[dict[str, Any]]:
         disputed = cell.image_id in consulted and opinions.disagree(first, cell.opinion, shared)
         if first or cell.label or cell.held or disputed:
             opinion = {"opinion": _name(cell.opinion), "disputed": disputed}
-            described.append(_describe(cell, cell.prediction, runs, sheets[cell.sheet_id]) | opinion)
+            described.append(
+                _describe(cell, cell.prediction, runs, sheets[cell.sheet_id], scales[cell.image_id]) | opinion
+            )
     return described
 
 
@@ -31,7 +35,9 @@ def _name(prediction: Prediction | None) -> dict[str, Any] | None:
     return {"label": prediction.label, "possible_blast": prediction.possible_blast} if prediction else None
 
 
-def _describe(cell: Cell, prediction: Prediction, runs: dict[int, Run], sheet: Sheet) -> dict[str, Any]:
+def _describe(
+    cell: Cell, prediction: Prediction, runs: dict[int, Run], sheet: Sheet, scale: float | None
+) -> dict[str, Any]:
     outline, *nucleus = packing.unpack_rings(cell.rings, cell.box)
     chances = zip(runs[prediction.run_id].labels, packing.unpack_floats(prediction.probabilities), strict=True)
     suggested = cell.superseded and not cell.held and not cell.label
@@ -43,6 +49,7 @@ def _describe(cell: Cell, prediction: Prediction, runs: dict[int, Run], sheet: S
         "box": cell.box,
         "outline": outline,
         "nucleus": nucleus,
+        "measurements": scale and measure(outline, nucleus, scale),
         "label": standing.label,
         "labelled_by": cell.labelled_by if cell.label else None,
         "predicted": prediction.label,

@@ -7,6 +7,7 @@ from rest_framework import serializers as s
 from analysis.labels import Label
 from analysis.methods import METHODS
 from analysis.results import Layout
+from wbcportal.lab.models import Microscope
 from wbcportal.smears.models import Patient, Priority, Status, Verdict
 from wbcportal.smears.uploads import MAX_IMAGES
 
@@ -48,6 +49,13 @@ class Order(Strict):
     priority = s.ChoiceField(Priority.choices, required=False)
     layout = s.ChoiceField([str(layout) for layout in Layout], required=False)
     method = s.ChoiceField(METHODS, required=False)
+    microscope = s.PrimaryKeyRelatedField(
+        queryset=Microscope.in_use(),
+        pk_field=_id(),
+        required=False,
+        allow_null=True,
+        help_text="A calibrated profile. Without one, the scale is measured from the red cells.",
+    )
     requester = s.CharField(max_length=200, required=False, allow_blank=True)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

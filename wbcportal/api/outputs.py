@@ -8,7 +8,7 @@ from rest_framework import serializers as s
 
 from analysis.imaging.quality import caveat
 from wbcportal.audit.models import Event
-from wbcportal.lab.models import Site
+from wbcportal.lab.models import Microscope, Site
 from wbcportal.smears.models import Image, Patient, Receipt, Report, Smear, Upload
 
 
@@ -27,7 +27,18 @@ class SmearOut(s.ModelSerializer):
         model = Smear
         fields = [
             *("id", "patient", "accession", "collected_at", "age", "requester", "priority", "wbc", "wbc_corrected"),
-            *("layout", "method", "scope", "synthetic", "status", "revision", "referred", "unfinished", "void_reason"),
+            *(
+                "layout",
+                "method",
+                "microscope",
+                "scope",
+                "synthetic",
+                "status",
+                "revision",
+                "referred",
+                "unfinished",
+                "void_reason",
+            ),
             *("differential", "flags"),
         ]
 
@@ -37,6 +48,13 @@ class SmearOut(s.ModelSerializer):
 
     def get_wbc(self, smear: Smear) -> float | None:
         return None if smear.wbc is None else round(smear.wbc * self.site.wbc_factor, 6)
+
+
+@extend_schema_serializer(component_name="Microscope")
+class MicroscopeOut(s.ModelSerializer):
+    class Meta:
+        model = Microscope
+        fields = ["id", "name", "microns_per_pixel", "retired"]
 
 
 @extend_schema_serializer(component_name="Upload")

@@ -9,9 +9,10 @@ from rest_framework.response import Response
 
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.outputs import EventOut, PatientOut, ReportOut, SmearOut
+from wbcportal.api.outputs import EventOut, MicroscopeOut, PatientOut, ReportOut, SmearOut
 from wbcportal.audit import trail
 from wbcportal.audit.models import Event
+from wbcportal.lab.models import Microscope
 from wbcportal.smears import registration, search
 from wbcportal.smears.models import Patient, Smear
 
@@ -66,6 +67,13 @@ class OneSmear(Endpoint):
         """Correct the order. Another layout starts another analysis, which keeps people's labels."""
         smear = registration.change_order(self.smear(), self.parsed(inputs.Order), by=self.user)
         return Response(SmearOut(smear).data)
+
+
+class Microscopes(Endpoint):
+    @extend_schema(responses=MicroscopeOut(many=True))
+    def get(self, request: Request) -> Response:
+        """The calibrated profiles that a smear can name."""
+        return Response(MicroscopeOut(Microscope.in_use(), many=True).data)
 
 
 class Reports(Endpoint):

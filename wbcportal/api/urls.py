@@ -27,6 +27,7 @@ urlpatterns = [
     path("patients/", records.Patients.as_view()),
     path("patients/lookup/", records.PatientLookup.as_view()),
     path("patients/<id:patient_id>/", records.OnePatient.as_view()),
+    path("microscopes/", records.Microscopes.as_view()),
     path("smears/", records.Smears.as_view()),
     path("smears/<id:smear_id>/", include(smear)),
     path("cohorts/export.csv", cohorts.Export.as_view(), name="cohort-export"),

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
+from django.db.models import Model
 from django.utils import timezone
 
 from wbcportal.audit.models import Event
@@ -18,11 +19,14 @@ NOBODY = "(not signed in)"
 ONE_VIEW = timedelta(minutes=10)
 
 
+class _Encoder(DjangoJSONEncoder):
+    def default(self, o: object) -> Any:
+        return str(o) if isinstance(o, Model) else super().default(o)
+
+
 def canonical(value: object) -> str:
     """The one spelling of a value as JSON, fit for hashing."""
-    return json.dumps(
-        value, cls=DjangoJSONEncoder, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False
-    )
+    return json.dumps(value, cls=_Encoder, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
 def record(

@@ -1,10 +1,12 @@
 from zoneinfo import ZoneInfo, available_timezones
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from tzlocal import get_localzone_name
 
 from analysis.flags import Rules
 from analysis.methods import METHODS
+from analysis.results import PROFILES
 
 
 class WbcUnit(models.TextChoices):
@@ -22,6 +24,25 @@ def zones() -> list[tuple[str, str]]:
 
 def method_choices() -> list[tuple[str, str]]:
     return [(name, name.capitalize()) for name in METHODS]
+
+
+class Microscope(models.Model):
+    """A camera behind one objective, at one image size. Its scale never changes: retire it and add another."""
+
+    name = models.CharField(max_length=100, help_text="Say which objective, such as “Bench 2, 100× oil”.")
+    microns_per_pixel = models.FloatField(
+        "µm a pixel",
+        validators=[MinValueValidator(PROFILES[0]), MaxValueValidator(PROFILES[1])],
+        help_text="Photograph a stage micrometer, and divide a length in µm by that length in pixels.",
+    )
+    retired = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.microns_per_pixel:g} µm a pixel)"
+
+    @classmethod
+    def in_use(cls) -> "models.QuerySet[Microscope]":
+        return cls.objects.filter(retired=False).order_by("name")
 
 
 class Site(models.Model):

@@ -3,17 +3,18 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import urlencode
+from django.views.decorators.http import require_POST
 
 from wbcportal.accounts.permissions import Act
 from wbcportal.audit.models import Event
 from wbcportal.cohorts.selection import select
 from wbcportal.cohorts.statistics import describe
-from wbcportal.lab.actions import change_site
-from wbcportal.lab.models import Site
+from wbcportal.lab.actions import add_microscope, change_site, retire_microscope
+from wbcportal.lab.models import Microscope, Site
 from wbcportal.pages.access import permitted
-from wbcportal.pages.forms import AuditFilter, PeriodForm, SiteForm
+from wbcportal.pages.forms import AuditFilter, MicroscopeForm, PeriodForm, SiteForm
 
 
 def cohorts(request: HttpRequest) -> HttpResponse:
@@ -48,3 +49,18 @@ def site(request: HttpRequest) -> HttpResponse:
         messages.success(request, "The settings are saved.")
         return redirect("site")
     return render(request, "site.html", {"form": form})
+
+
+def microscopes(request: HttpRequest) -> HttpResponse:
+    user, form = permitted(request, Act.SETTINGS), MicroscopeForm(request.POST or None)
+    if form.is_valid():
+        add_microscope(**form.cleaned_data, by=user)
+        return redirect("microscopes")
+    return render(request, "microscopes.html", {"form": form, "microscopes": Microscope.in_use()})
+
+
+@require_POST
+def retire(request: HttpRequest, microscope_id: int) -> HttpResponse:
+    user = permitted(request, Act.SETTINGS)
+    retire_microscope(get_object_or_404(Microscope, pk=microscope_id), by=user)
+    return redirect("microscopes")

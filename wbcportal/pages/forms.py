@@ -7,10 +7,11 @@ from django.contrib.auth import forms as auth
 from django.contrib.auth.password_validation import validate_password
 
 from wbcportal.accounts.models import Role
-from wbcportal.lab.models import Site, method_choices
+from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.smears.models import Patient, Smear
 
 DATE = forms.DateInput({"type": "date", "max": "9999-12-31"}, "%Y-%m-%d")
+NO_PROFILE = "Any: measure the red cells"
 METHOD_HINT = "Neural is the more accurate. Classical knows only the five mature classes and blasts."
 
 
@@ -68,12 +69,23 @@ class SmearForm(forms.ModelForm):
         input_formats=["%Y-%m-%dT%H:%M"],
     )
     method = forms.ChoiceField(choices=method_choices, help_text=METHOD_HINT)
+    microscope = forms.ModelChoiceField(Microscope.in_use(), empty_label=NO_PROFILE, required=False)
     wbc_confirmed = forms.BooleanField(label="I have checked this WBC", required=False)
     field_order = ["accession", "collected_at", "priority", "requester", "wbc", "wbc_confirmed"]
 
     class Meta:
         model = Smear
-        fields = ["accession", "collected_at", "priority", "requester", "wbc", "wbc_corrected", "layout", "method"]
+        fields = [
+            "accession",
+            "collected_at",
+            "priority",
+            "requester",
+            "wbc",
+            "wbc_corrected",
+            "layout",
+            "microscope",
+            "method",
+        ]
         labels = {"layout": "Images are"}
         help_texts = {"wbc": "From the analyser. Without it there are no absolute counts."}
         widgets = {"accession": forms.TextInput({"autofocus": True})}
@@ -82,6 +94,8 @@ class SmearForm(forms.ModelForm):
         super().__init__(*args, **options)
         self.fields["wbc"].label = f"WBC ({site.get_wbc_unit_display()})"
         self.initial.update(wbc_corrected=site.wbc_corrected, method=site.method)
+        if not Microscope.in_use().exists():
+            del self.fields["microscope"]
 
 
 class SiteForm(forms.ModelForm):
@@ -89,6 +103,14 @@ class SiteForm(forms.ModelForm):
         model = Site
         fields = ["name", "address", "time_zone", "wbc_unit", "wbc_corrected", "method"]
         help_texts = {"method": METHOD_HINT}
+
+
+class MicroscopeForm(forms.ModelForm):
+    prefix = "microscope"
+
+    class Meta:
+        model = Microscope
+        fields = ["name", "microns_per_pixel"]
 
 
 class PeriodForm(forms.Form):

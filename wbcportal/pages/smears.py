@@ -10,9 +10,9 @@ from analysis.imaging.decoding import MAX_BYTES
 from analysis.labels import BLASTS, LEUKOCYTES, Label
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.audit import trail
-from wbcportal.lab.models import Site, method_choices
+from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.pages.access import faults_on, permitted, typed_query
-from wbcportal.pages.forms import PatientForm, SmearForm
+from wbcportal.pages.forms import NO_PROFILE, PatientForm, SmearForm
 from wbcportal.smears import registration, search
 from wbcportal.smears.models import LAYOUTS, OPEN, Patient, Smear, Status
 from wbcportal.smears.sheets import TILE_MICRONS
@@ -64,6 +64,8 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
         "statuses": dict(Status.choices),
         "open": OPEN,
         "layouts": dict(LAYOUTS),
+        "microscopes": {"": NO_PROFILE}
+        | {each.pk: str(each) for each in [*Microscope.in_use(), smear.microscope] if each},
         "methods": dict(method_choices()),
         "timeZone": site.time_zone,
         "wbcUnit": site.get_wbc_unit_display(),

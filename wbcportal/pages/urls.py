@@ -18,4 +18,6 @@ urlpatterns = [
     path("cohorts/", admin.cohorts, name="cohorts"),
     path("audit/", admin.audit, name="audit"),
     path("settings/", admin.site, name="site"),
+    path("microscopes/", admin.microscopes, name="microscopes"),
+    path("microscopes/<id:microscope_id>/retire/", admin.retire, name="retire-microscope"),
 ]

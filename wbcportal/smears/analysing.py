@@ -41,7 +41,8 @@ def run(job: Job) -> float | None:
         return min(pause, PAUSE_UNDECLARED)
 
     surveys = [Survey(**image.survey or {}) for image in images]
-    calibrations = dict(zip(images, pipeline.calibrate(surveys, Layout(smear.layout)), strict=True))
+    profile = smear.microscope.microns_per_pixel if smear.microscope else None
+    calibrations = dict(zip(images, pipeline.calibrate(surveys, Layout(smear.layout), profile), strict=True))
     outdated = [image for image, now in calibrations.items() if not image.analysed or image.calibrated != now]
     if batch := first_slice(outdated):
         _examine(job, smear, method, {image: calibrations[image] for image in batch})

@@ -13,7 +13,7 @@ from analysis.results import Layout
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
-from wbcportal.lab.models import Site
+from wbcportal.lab.models import Microscope, Site
 from wbcportal.lab.wbc import read_wbc
 from wbcportal.smears import search, uploads
 from wbcportal.smears.changes import reprioritise_analysis, request_analysis, reviewing
@@ -22,7 +22,7 @@ from wbcportal.smears.readings import hold_undecided
 from wbcportal.smears.refresh import refresh
 
 EARLIEST = date(1900, 1, 1)
-REANALYSED = {"layout", "method"}
+REANALYSED = {"layout", "method", "microscope"}
 CLOCK_SLACK = timedelta(hours=1)
 
 
@@ -60,6 +60,7 @@ def register_smear(
     priority: str = Priority.ROUTINE,
     layout: str = Layout.AUTO,
     method: str | None = None,
+    microscope: Microscope | None = None,
     requester: str = "",
     expected_images: int | None = None,
     synthetic: bool = False,
@@ -81,6 +82,7 @@ def register_smear(
         "priority": priority,
         "layout": layout,
         "method": method or site.method,
+        "microscope": microscope,
         "requester": requester,
     }
     smear = Smear(**values, patient=patient, age=age, accession_key=_key("accession", accession), synthetic=synthetic)
@@ -96,7 +98,7 @@ def register_smear(
 
 
 def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear:
-    """Correct the WBC, priority, requester, layout or method. The last two start another analysis."""
+    """Correct the WBC, priority, requester, layout, method or microscope. The last three start another analysis."""
     values = dict(changes)
     confirmed = values.pop("wbc_confirmed", False)
     with reviewing(smear, by=by, findings=bool(values.keys() & REANALYSED)) as smear:

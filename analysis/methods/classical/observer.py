@@ -12,6 +12,7 @@ from analysis.methods.classical import aml_texture, csrs, emc_svm
 from analysis.methods.classical.judging import Margins, name
 from analysis.methods.classical.model import Model
 from analysis.methods.classical.outlined import Outlined
+from analysis.methods.classical.search import Search
 from analysis.methods.observer import Observer, Sighting, Verdict
 from analysis.methods.scene import Scene
 from analysis.methods.window import MICRONS_PER_PIXEL, Window
@@ -34,6 +35,9 @@ class ClassicalObserver(Observer[Outlined]):
         self._model, self._labels = model, labels
         self._judged: dict[Outlined, _Judgement] = {}
         self._screened: list[Plane] = []  # the margin of each cell that has been given its verdict
+
+    def find(self, known: Sighting[Outlined] | None = None) -> list[Sighting[Outlined]]:
+        return Search(self, known).cells()
 
     def outline(self, window: Window) -> tuple[Mask, Mask, Outlined]:
         cell = emc_svm.outline(window, self._model.variant.emc, self._model.rounds)

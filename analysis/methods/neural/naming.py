@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping
 
-from analysis.labels import LYMPHOCYTES, NEUTROPHILS, Label
-from analysis.methods.neural.network import Thresholds
+from analysis.labels import IMMATURE_GRANULOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
+from analysis.methods.neural.model import Thresholds
 
 # Doubt between a band and a segmented neutrophil is no doubt that the cell is a neutrophil.
-_FAMILIES = (NEUTROPHILS, LYMPHOCYTES, frozenset({Label.METAMYELOCYTE, Label.MYELOCYTE, Label.PROMYELOCYTE}))
+_FAMILY_OF = {label: family for family in (NEUTROPHILS, LYMPHOCYTES, IMMATURE_GRANULOCYTES) for label in family}
 
 
-def name(probabilities: Mapping[Label, float], thresholds: Thresholds) -> tuple[Label, float, bool]:
-    """The label, its confidence, and whether the cell is a possible blast."""
-    blast, top = probabilities[Label.BLAST], max(probabilities.values())
+def family_odds(odds: Mapping[Label, float], label: Label) -> float:
+    return sum(odds.get(member, 0) for member in _FAMILY_OF.get(label, (label,)))
+
+
+def name(odds: Mapping[Label, float], thresholds: Thresholds, *, strange: bool = False) -> tuple[Label, float, bool]:
+    """The label, its confidence, and whether the cell is a possible blast. Being strange never hides a blast."""
+    blast, best = odds[Label.BLAST], max(odds, key=lambda label: (family_odds(odds, label), odds[label]))
     if blast > thresholds.blast:
         return Label.BLAST, blast, False
-    if blast >= thresholds.possible_blast or blast == top:
+    if blast >= thresholds.possible_blast or blast == max(odds.values()):
         return Label.UNCLASSIFIED, blast, True
-    for label in sorted(probabilities, key=probabilities.__getitem__, reverse=True):
-        family = next((family for family in _FAMILIES if label in family), {label})
-        if sum(value for member, value in probabilities.items() if member in family) >= thresholds.classified:
-            return label, probabilities[label], False
-    return Label.UNCLASSIFIED, top, False
+    if strange or family_odds(odds, best) < thresholds.classified:
+        return Label.UNCLASSIFIED, odds[best], False
+    return best, odds[best], False

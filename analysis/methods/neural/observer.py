@@ -1,12 +1,14 @@
-"""The network at work on one image."""
-
-from dataclasses import replace
+"""The two networks at work on one image."""
 
 import cv2
 import numpy as np
 
-from analysis.imaging.arrays import Mask, Rgb
+from analysis.imaging.arrays import Mask
+from analysis.imaging.colour import density
+from analysis.imaging.quality import unlike_chromatin
 from analysis.labels import Label
+from analysis.methods.claims import Claims, is_cell_sized
+from analysis.methods.neural.finder import Finder, peaks
 from analysis.methods.neural.naming import name
 from analysis.methods.neural.network import Answer, Network
 from analysis.methods.observer import Observer, Sighting, Verdict
@@ -15,31 +17,48 @@ from analysis.methods.window import Window, central_cell
 from analysis.trace import Trace, parts
 
 _GROUP = "Neural network"
-_SURE = 0.75  # under this probability a cell is worth three more views
+_FAINT = 0.25  # a peak from this height up is looked at
+_CLEAR = 0.35  # and under this, it is a cell only if the cell network is sure of one, or suspects a blast
+_NO_CELL = (Label.ARTEFACT, Label.PLATELET)
 
 
 class NetworkObserver(Observer[Answer]):
-    def __init__(self, scene: Scene, network: Network) -> None:
+    def __init__(self, scene: Scene, network: Network, finder: Finder) -> None:
         super().__init__(scene)
-        self._network = network
+        self._network, self._finder = network, finder
+
+    def find(self, known: Sighting[Answer] | None = None) -> list[Sighting[Answer]]:
+        claims = Claims(self.scene, known)
+        last = np.array(claims.owners.shape[::-1]) - 1
+        for *place, height in peaks(self._finder.map(self.scene.overview), _FAINT):
+            x, y = np.minimum(place, last).astype(int)
+            if not claims.owners[y, x]:
+                sighting = self.settle_on((place[0] / claims.zoom[0], place[1] / claims.zoom[1]))
+                if is_cell_sized(sighting) and self._is_cell(sighting.notes, height):
+                    claims.claim(sighting)
+        return claims.cells
 
     def outline(self, window: Window) -> tuple[Mask, Mask, Answer]:
         answer = self._network.ask(window.pixels)
-        background, cytoplasm, chromatin = (cv2.resize(plane, window.lit.shape) for plane in answer.outline)
-        body = central_cell(window.lit & (np.maximum(cytoplasm, chromatin) > background))
-        return body, body & (chromatin > cytoplasm), answer
+        background, cytoplasm, chromatin = answer.outline
+        inside, deep = (
+            cv2.resize(margin, window.lit.shape) > 0
+            for margin in (np.maximum(cytoplasm, chromatin) - background, chromatin - cytoplasm)
+        )
+        body = central_cell(window.lit & inside)
+        return body, body & deep, answer
 
     def is_something(self, sighting: Sighting[Answer]) -> bool:
-        return self._likeliest(sighting.notes) != Label.ARTEFACT
+        return sighting.notes.likeliest != Label.ARTEFACT
 
     def is_nucleated(self, sighting: Sighting[Answer]) -> bool:
-        return self._likeliest(sighting.notes) not in (Label.ARTEFACT, Label.PLATELET) and not self._is_debris(sighting)
+        return sighting.notes.likeliest not in _NO_CELL
 
     def verdict(self, sighting: Sighting[Answer]) -> Verdict:
-        answer = sighting.notes
-        if answer.probabilities.max() < _SURE:
-            answer = self._reconsidered(sighting.window.pixels, answer)
-        named = name(self._odds(answer), self._network.thresholds)
+        answer = self._network.reconsider(sighting.window.pixels, sighting.notes)
+        # The network has learnt to ignore the stain's colour, so it cannot be the judge of that.
+        miscoloured = unlike_chromatin(density(sighting.window.pixels)[sighting.chromatin])
+        named = name(answer.odds, self._network.thresholds, strange=miscoloured or self._network.is_strange(answer))
         return Verdict(*named, answer.probabilities, answer.apl_score, answer.embedding.astype(np.float16))
 
     def show(self, sighting: Sighting[Answer], trace: Trace) -> None:
@@ -50,25 +69,9 @@ class NetworkObserver(Observer[Answer]):
         note = "The nucleus (dark) and cytoplasm (light) of the central cell, as they were measured."
         trace.show(_GROUP, "Masks", note, parts(sighting.body, sighting.chromatin))
 
-    def _is_debris(self, sighting: Sighting[Answer]) -> bool:
-        """Stain deposit and heaped red cells: ragged, of no clear class, and nothing like a blast."""
-        odds = self._odds(sighting.notes)
-        solidity = cv2.contourArea(sighting.outline) / cv2.contourArea(cv2.convexHull(sighting.outline))
-        no_cell = odds[Label.SMUDGE] + odds[Label.PLATELET] + odds[Label.ARTEFACT]
-        return solidity < 0.91 and no_cell > 0.15 and max(odds.values()) < 0.55 and odds[Label.BLAST] < 0.15
-
-    def _reconsidered(self, window: Rgb, first: Answer) -> Answer:
-        """The classes averaged over four turned and mirrored views. A cell has no right way up."""
-        others = (window[::-1, ::-1], window.transpose(1, 0, 2), window[::-1, ::-1].transpose(1, 0, 2))
-        answers = [first, *map(self._network.ask, others)]
-        return replace(
-            first,
-            probabilities=np.mean([answer.probabilities for answer in answers], axis=0),
-            apl_score=float(np.mean([answer.apl_score for answer in answers])),
-        )
-
-    def _odds(self, answer: Answer) -> dict[Label, float]:
-        return dict(zip(self._network.labels, answer.probabilities.tolist(), strict=True))
-
-    def _likeliest(self, answer: Answer) -> Label:
-        return self._network.labels[int(answer.probabilities.argmax())]
+    def _is_cell(self, answer: Answer, height: float) -> bool:
+        """The two networks weigh in together. Either one's suspicion of a blast is enough to keep a cell in sight."""
+        if answer.odds[Label.BLAST] >= self._network.thresholds.possible_blast:
+            return True
+        nucleated = 1 - sum(answer.odds[label] for label in _NO_CELL)
+        return nucleated > (0.3 if height >= _CLEAR else 0.95)

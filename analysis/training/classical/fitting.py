@@ -17,7 +17,7 @@ from analysis.methods.classical.variants import VARIANTS
 from analysis.training.classical import calibration
 from analysis.training.classical.classifiers import after_first, fit_cascade, fit_ensemble, fit_screen
 from analysis.training.classical.table import GRANULAR, Table
-from analysis.training.classical.workers import Workers
+from analysis.training.workers import Workers
 
 FOLDS = 4
 

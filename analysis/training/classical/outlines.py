@@ -11,8 +11,8 @@ from analysis.imaging.nuclei import unsharp
 from analysis.imaging.shapes import grown
 from analysis.methods.classical.emc_svm.cues import SIDE, Cues
 from analysis.methods.classical.emc_svm.pixel_svm import cues_after, margins
-from analysis.training.classical.specimens import Example, specimen
-from analysis.training.classical.views import view
+from analysis.training.specimens import Example, specimen
+from analysis.training.views import view
 
 _PIXELS = 60  # drawn from each view
 _ALTERED, _TOUCHED, _EMPTY = 0.85, 0.3, 0.04  # shares of the views

@@ -17,9 +17,9 @@ from analysis.methods.classical.variants import VARIANTS
 from analysis.training.classical import outlines
 from analysis.training.classical.classifiers import disparities
 from analysis.training.classical.fitting import FOLDS, fit_model
-from analysis.training.classical.specimens import Example, examples, specimen, surveyed
 from analysis.training.classical.table import GRANULAR, Describer, Table
-from analysis.training.classical.workers import Workers
+from analysis.training.specimens import Example, examples, specimen, surveyed
+from analysis.training.workers import Workers
 
 Item = TypeVar("Item", Sample, Example)
 

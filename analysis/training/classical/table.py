@@ -12,8 +12,8 @@ from analysis.methods.classical import aml_texture, csrs, emc_svm
 from analysis.methods.classical.kinds import KIND_OF, MATURE
 from analysis.methods.classical.variants import Variant
 from analysis.methods.window import Window
-from analysis.training.classical.specimens import Example, specimen
-from analysis.training.classical.views import view
+from analysis.training.specimens import Example, specimen
+from analysis.training.views import view
 
 GRANULAR = (Label.BASOPHIL, Label.EOSINOPHIL)
 _BACKGROUNDS = 0.04  # the share of the examples that also give a window without a cell

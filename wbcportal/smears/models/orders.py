@@ -8,7 +8,7 @@ from django.utils import timezone
 from analysis.flags import Aml
 from analysis.results import Layout
 from wbcportal.audit.models import AppendOnly
-from wbcportal.lab.models import method_choices
+from wbcportal.lab.models import Microscope, method_choices
 
 
 class Sex(models.TextChoices):
@@ -72,6 +72,7 @@ class Smear(models.Model):
     wbc_corrected = models.BooleanField("the WBC is already corrected for nucleated red cells", default=False)
     layout = models.CharField(max_length=12, choices=[(str(k), v) for k, v in LAYOUTS], default=str(Layout.AUTO))
     method = models.CharField(max_length=20, choices=method_choices)
+    microscope = models.ForeignKey(Microscope, models.PROTECT, null=True, blank=True, related_name="+")
     synthetic = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     voided_at = models.DateTimeField(null=True, editable=False)

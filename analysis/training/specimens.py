@@ -11,7 +11,6 @@ from analysis.imaging.decoding import Refused, decode
 from analysis.labels import Label
 from analysis.methods import load
 from analysis.methods.scene import Scene
-from analysis.methods.search import Search
 from analysis.methods.window import Window, central
 from analysis.pipeline import calibrate, survey
 from analysis.results import Layout, Survey
@@ -82,7 +81,7 @@ def specimen(example: Example, *, heading: float | None = None) -> Specimen | No
     if sample.label == Label.ARTEFACT:
         return Specimen(seen.window, seen.body, seen.chromatin)
     if example.layout == Layout.FIELDS and not sample.boxes and not observer.is_nucleated(seen):
-        found = Search(observer).cells()  # class folders often hold camera views with their one white cell anywhere
+        found = observer.find()  # class folders often hold camera views with their one white cell anywhere
         seen = found[0] if len(found) == 1 and sample.label != Label.PLATELET else seen
     return Specimen(seen.window, seen.body, seen.chromatin) if seen.area and observer.is_something(seen) else None
 

@@ -1,4 +1,4 @@
-"""A cell as another laboratory might have stained and photographed it, so that the SVMs do not learn the camera."""
+"""A cell as another laboratory might have stained and photographed it, so that a model does not learn the camera."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from analysis.imaging.arrays import GLASS, Mask, Plane
 from analysis.imaging.colour import density
 from analysis.methods.window import MICRONS_PER_PIXEL, PIXELS, Window, from_middle
-from analysis.training.classical.specimens import Specimen
+from analysis.training.specimens import Specimen
 
 _SIZE = (PIXELS, PIXELS)
 _SCALE_ERROR = 0.11  # the standard deviation of the zoom's logarithm: about as much as a smear's scale may be out
@@ -35,8 +35,8 @@ def view(
         other, body, *_ = _moved(neighbour, rng, apart)
         densities += (other - densities) * (body * (1 - cell))[..., None]
     quick = rng.random() < quick_stains
-    densities = _stained(densities, cell, nucleus, rng, strength, quick)
-    light = _photographed(densities, rng, strength, least_blur=1.2 if quick else 0.2)
+    densities = stained(densities, cell, nucleus, rng, strength, quick)
+    light = photographed(densities, rng, strength, least_blur=1.2 if quick else 0.2)
     lit &= _frame(specimen.body, rng)
     light[~lit] = GLASS
     window = Window(light, lit, specimen.window.glass)
@@ -67,7 +67,9 @@ def _moved(
     )
 
 
-def _stained(densities: Plane, cell: Plane, nucleus: Plane, rng: Generator, strength: float, quick: bool) -> Plane:
+def stained(
+    densities: Plane, cell: Plane, nucleus: Plane, rng: Generator, strength: float, quick: bool = False
+) -> Plane:
     """Red cells, cytoplasm and nucleus each take up the dyes in their own measure; then the whole stain shifts."""
     if quick or rng.random() < 0.4:  # some stains and cameras show little of the chromatin's pattern
         smooth = cv2.blur(densities * nucleus[..., None], (7, 7)) / (cv2.blur(nucleus, (7, 7)) + 1e-3)[..., None]
@@ -85,7 +87,7 @@ def _stained(densities: Plane, cell: Plane, nucleus: Plane, rng: Generator, stre
     return np.asarray(cv2.transform(densities, gains[:, None] * mixing), np.float32)
 
 
-def _photographed(densities: Plane, rng: Generator, strength: float, least_blur: float) -> np.ndarray:
+def photographed(densities: Plane, rng: Generator, strength: float, least_blur: float = 0.2) -> np.ndarray:
     """Through other optics: focus, sharpening, saturation, black level, white point, noise and JPEG."""
     light = np.asarray(cv2.exp(-densities), np.float32)
     soft = cv2.GaussianBlur(light, (0, 0), least_blur + 2.2 * min(strength, 1) * rng.random() ** 1.5)

@@ -1,8 +1,8 @@
 import pytest
 
 from analysis.labels import Label
+from analysis.methods.neural.model import Thresholds
 from analysis.methods.neural.naming import name
-from analysis.methods.neural.network import Thresholds
 
 
 @pytest.mark.parametrize(
@@ -21,5 +21,10 @@ from analysis.methods.neural.network import Thresholds
     ],
 )
 def test_probabilities_become_a_label(odds, label, possible_blast):
-    named, _, possible = name({Label(key): value for key, value in odds.items()}, Thresholds(0.5, 0.3, 0.5))
+    named, _, possible = name({Label(key): value for key, value in odds.items()}, Thresholds(classified=0.5))
     assert (named, possible) == (label, possible_blast)
+
+
+def test_a_strange_cell_is_unclassified_unless_it_looks_like_a_blast():
+    assert name({Label.BLAST: 0, Label.MONOCYTE: 1}, Thresholds(), strange=True)[0] == "unclassified"
+    assert name({Label.BLAST: 0.9, Label.MONOCYTE: 0.1}, Thresholds(), strange=True)[0] == "blast"

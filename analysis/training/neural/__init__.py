@@ -1,0 +1,1 @@
+"""Training the `neural` method. Only this package imports torch."""

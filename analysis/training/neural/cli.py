@@ -1,0 +1,45 @@
+"""`wbcportal train neural`."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from analysis.datasets import Sample
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--start",
+        choices=("shipped", "public"),
+        default="shipped",
+        help="go on from the shipped networks, or begin from ImageNet weights at huggingface.co (default: %(default)s)",
+    )
+    parser.add_argument("--views", type=int, default=128_000, metavar="N", help="of cells (default: %(default)s)")
+    parser.add_argument(
+        "--finder-views", type=int, default=40_000, metavar="N", help="of fields (default: %(default)s)"
+    )
+
+
+def train(samples: Sequence[Sample], options: argparse.Namespace) -> list[str]:
+    """Write the model, and return lines that describe it."""
+    if not all(map(find_spec, ("torch", "onnxscript"))):
+        raise ValueError('Training the neural method needs more packages: in the checkout, run pip install ".[train]".')
+    if min(options.views, options.finder_views) < 1:
+        raise ValueError("--views and --finder-views must be at least 1.")
+    from analysis.datasets import read_diagnoses
+    from analysis.training.neural import recipe
+
+    plan = recipe.Plan(options.start, options.views, options.finder_views, options.seed)
+    settings = recipe.train(samples, read_diagnoses(options.data), options.out, plan, max(options.jobs, 1))
+    shutil.rmtree(options.out / recipe.WORK)
+    cells, record = settings["training"]["cells"], settings["calibration"]
+    return [
+        f"{settings['version']}, learnt from:",
+        *(f"  {source}: {count} windows" for source, count in cells.items()),
+        f"It names {record['held_out_accuracy']:.1%} of {record['held_out_cells']} held-out cells exactly.",
+    ]
