@@ -1,17 +1,11 @@
 """The one path from files to flags: `survey` each image, `calibrate` the smear, `examine` each image, summarise."""
 
 import hashlib
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
-
-import cv2
-from threadpoolctl import ThreadpoolController
+from typing import Any, Literal
 
 from analysis import methods
 from analysis.features.sizes import measure
@@ -25,6 +19,7 @@ from analysis.methods import Method
 from analysis.methods.explanation import explanation
 from analysis.methods.scene import Scene
 from analysis.results import Box, Calibration, Cell, Findings, Layout, Survey
+from analysis.threads import in_parallel
 from analysis.trace import Stage, Trace
 
 __all__ = [
@@ -42,10 +37,6 @@ __all__ = [
     "survey",
 ]
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-THREADS = min(4, os.cpu_count() or 1)  # each holds a decoded image
 _KEPT_BYTES = 64 * 2**20
 
 
@@ -61,24 +52,6 @@ def examine(method: Method, picture: Picture, survey: Survey, calibration: Calib
 def explain(method: Method, picture: Picture, calibration: Calibration, box: Box) -> Trace:
     """The stages and measurements of whatever lies in a box, whichever method or person drew it."""
     return explanation(method.observer(Scene(picture, calibration.microns_per_pixel)), calibration.layout, box)
-
-
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` over a few threads, in order. Items are drawn in the caller's thread, a little ahead of the results."""
-    cv2.setNumThreads(1)  # the libraries' own pools would only compete with ours
-    with _library_pools().limit(limits=1), ThreadPoolExecutor(THREADS) as pool:
-        waiting: deque[Future[Result]] = deque()
-        for item in items:
-            waiting.append(pool.submit(function, item))
-            if len(waiting) > 2 * THREADS:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-
-
-@cache
-def _library_pools() -> ThreadpoolController:
-    return ThreadpoolController()  # finding them takes as long as several cells do
 
 
 @dataclass(frozen=True)

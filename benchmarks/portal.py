@@ -1,7 +1,6 @@
 """Times the running portal as its users meet it: `python -m benchmarks.portal`. Run it on an idle machine."""
 
 import random
-import signal
 import statistics
 import tempfile
 import time
@@ -53,7 +52,6 @@ def start_up(folder: Path) -> None:
                 answers.append(time.perf_counter() - start)
                 wait_for(portal.healthy)
                 healthy.append(time.perf_counter() - start)
-                portal.process.send_signal(signal.SIGTERM)
         report(f"up, {what}: a page answers", answers)
         report(f"up, {what}: /healthz is 200", healthy)
 

@@ -14,11 +14,13 @@ from analysis.methods.neural.network import Answer, Network
 from analysis.methods.observer import Observer, Sighting, Verdict
 from analysis.methods.scene import Scene
 from analysis.methods.window import Window, central_cell
+from analysis.threads import in_parallel
 from analysis.trace import Trace, parts
 
 _GROUP = "Neural network"
 _FAINT = 0.25  # a peak from this height up is looked at
 _CLEAR = 0.35  # and under this, it is a cell only if the cell network is sure of one, or suspects a blast
+_CROWD = 20  # over this many cells, one image is worth several threads
 _NO_CELL = (Label.ARTEFACT, Label.PLATELET)
 
 
@@ -30,12 +32,13 @@ class NetworkObserver(Observer[Answer]):
     def find(self, known: Sighting[Answer] | None = None) -> list[Sighting[Answer]]:
         claims = Claims(self.scene, known)
         last = np.array(claims.owners.shape[::-1]) - 1
-        for *place, height in peaks(self._finder.map(self.scene.overview), _FAINT):
-            x, y = np.minimum(place, last).astype(int)
-            if not claims.owners[y, x]:
-                sighting = self.settle_on((place[0] / claims.zoom[0], place[1] / claims.zoom[1]))
-                if is_cell_sized(sighting) and self._is_cell(sighting.notes, height):
-                    claims.claim(sighting)
+        found = peaks(self._finder.map(self.scene.overview), _FAINT)
+        free = [peak for peak in found if not claims.owners[*np.minimum(peak[:2], last).astype(int)[::-1]]]
+        places = [(x / claims.zoom[0], y / claims.zoom[1]) for x, y, _ in free]
+        sightings = in_parallel(self.settle_on, places) if len(places) > _CROWD else map(self.settle_on, places)
+        for peak, sighting in zip(free, sightings, strict=True):
+            if is_cell_sized(sighting) and self._is_cell(sighting.notes, peak[2]):
+                claims.claim(sighting)
         return claims.cells
 
     def outline(self, window: Window) -> tuple[Mask, Mask, Answer]:
