@@ -65,3 +65,18 @@ def test_the_main_job_survives_a_dead_worker_and_a_dead_broker(stack, tmp_path):
         with pytest.raises(psycopg.IntegrityError, match="append-only"):
             database.execute(statement)
     assert not list(portal.folder.glob("*.sqlite3"))
+
+
+def test_up_runs_on_postgresql_and_redis_too(stack, tmp_path):
+    stack.enter_context(redis(port := free_port()))
+    portal = Portal(tmp_path, DATABASE_URL=stack.enter_context(postgresql()), REDIS_URL=f"redis://127.0.0.1:{port}/0")
+    with portal.up():
+        staff = portal.script("staff")
+        smear = staff.upload(staff.register(expected_images=4), drawn(lymphocyte=4))
+        state = staff.finished(smear)
+        staff.post(f"smears/{smear}/second-opinion/")
+        review = wait_for(lambda: (r := staff.call("GET", f"smears/{smear}/review/").json())["opinion"]["seen"] and r)
+        assert [(cell["label"], cell["disputed"]) for cell in review["cells"]] == [("lymphocyte", False)] * 4
+        assert all(cell["measurements"]["diameter_um"] > 6 for cell in review["cells"])
+        assert staff.sign(state, comment="Short").status_code == 200
+    assert not list(portal.folder.glob("*.sqlite3"))

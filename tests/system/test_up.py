@@ -1,6 +1,7 @@
 """`wbcportal up` and the other commands, as processes."""
 
 import random
+import re
 import signal
 import socket
 import sqlite3
@@ -8,6 +9,7 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -112,3 +114,25 @@ def test_nineteen_of_twenty_normal_smears_are_clear_and_staff_sign_them(portal):
             if state["flags"]["aml"] == "no_blasts_seen":
                 signed += script.sign(state, comment="Checked").status_code == 200
     assert signed >= 19
+
+
+def test_the_manuals_first_script_runs(portal, tmp_path):
+    script = re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/api.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "smear").mkdir()
+    for name, data in drawn(blast=5):
+        (tmp_path / "smear" / name).write_bytes(data)
+    with portal.up():
+        token = portal.script("staff").session.headers["Authorization"].split()[1]
+        command = [sys.executable, "-c", script.replace("http://127.0.0.1:8000", portal.url)]
+        printed = subprocess.check_output(command, cwd=tmp_path, env=portal.env | {"TOKEN": token}, text=True)
+    assert printed == "aml_suspected {'blast': 100.0}\n"
+
+
+def test_samples_are_seeded_into_the_demo_as_smears_that_are_not_synthetic(portal, tmp_path):
+    (folder := tmp_path / "samples" / "test" / "lymphocyte").mkdir(parents=True)
+    for name, data in drawn(lymphocyte=3):
+        (folder / name).write_bytes(data)
+    real = "SELECT leukocytes FROM smears_smear WHERE NOT synthetic AND status = 'ready'"
+    with portal.up("--demo", "--samples", str(tmp_path / "samples")):
+        assert wait_for(lambda: query(portal.folder / "demo/wbcportal.sqlite3", real), pause=0.2) == [(3,)]
+        assert portal.run("token", "staff").returncode == 0  # only the demo runs, so it is meant
