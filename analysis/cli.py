@@ -79,8 +79,12 @@ def _profile(text: str) -> float:
 
 def _prepare_overlays(folder: Path, paths: list[Path]) -> None:
     for path in paths:
-        if folder.resolve().is_relative_to(path.resolve()):
-            raise OSError(f"Put the overlays outside {path}, or the next run would count their cells too.")
+        if folder.resolve().is_relative_to(path.resolve()) or (
+            path.is_file() and folder.resolve() == path.parent.resolve()
+        ):
+            raise OSError(f"Put the overlays away from {path}, or the next run would count their cells too.")
+    if any(folder.glob("[0-9][0-9][0-9][0-9]-*.jpg")):
+        raise OSError(f"{folder} holds earlier overlays, which would pass for this smear's; choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
 
 

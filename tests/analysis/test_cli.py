@@ -70,7 +70,12 @@ def test_overlays_of_files_with_one_name_are_all_kept(analyze, normal, tmp_path)
 def test_overlays_are_not_put_where_they_would_be_analysed(analyze, normal):
     status, message = analyze(normal, "--overlays", normal / "overlays")
     assert status == 2
-    assert "outside" in message
+    assert "away from" in message
+    assert analyze(normal / "00.jpg", "--overlays", normal)[0] == 2
+
+
+def test_overlays_are_not_mixed_with_another_smears(analyze, normal, tmp_path):
+    assert [analyze(normal / name, "--overlays", tmp_path)[0] for name in ("00.jpg", "01.jpg")] == [0, 2]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("missing", "does not exist"), (".", "holds no files")])

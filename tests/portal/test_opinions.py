@@ -1,4 +1,5 @@
 import csv
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +7,7 @@ from analysis.labels import Label
 from tests.slides import drawn
 from wbcportal.jobs.worker import drain
 from wbcportal.lab.models import Site
-from wbcportal.smears.models import Prediction
+from wbcportal.smears.models import Original, Prediction
 from wbcportal.smears.opinions import disagree, shared_families
 
 MATURE = drawn(segmented_neutrophil=6, lymphocyte=4)
@@ -123,3 +124,33 @@ def test_either_method_explains_a_cell_in_pictures_and_microns(staff, method):
     assert all(stage["picture"].startswith("data:image/jpeg") and stage["note"] for stage in explained["stages"])
     assert len(explained["stages"]) >= (6 if method == "classical" else 2)
     assert any("µm" in value for _, value in explained["measurements"])
+
+
+def overlooked_blasts(staff):
+    """A primary result with no blast, on an image that shows one."""
+    smear = staff.smear_of({"lymphocyte": 100})
+    Path(Original.objects.get().file.path).write_bytes(drawn(blast=1)[0][1])
+    assert second_opinion(staff, smear)["blasts"] == 1
+    return smear
+
+
+def test_blasts_that_only_the_second_opinion_saw_are_mentioned_on_the_report(staff):
+    smear = overlooked_blasts(staff)
+    assert staff.sign(smear).json()["flags"]["aml"] == "no_blasts_seen"
+    assert "saw 1 blast in" in staff.browser.get(f"/smears/{smear}/report/").text
+
+
+def test_a_second_opinions_blast_that_a_person_cannot_classify_refers_the_smear(staff):
+    smear = overlooked_blasts(staff)
+    state = staff.relabel(smear, staff.cells(smear, "blast"), "unclassified").json()
+    assert (state["referred"], state["flags"]["aml"]) == (True, "possible_blasts")
+
+
+def test_another_analysis_brings_another_opinion(staff):
+    smear = staff.analysed(MATURE)
+    second_opinion(staff, smear)
+    staff.send(f"smears/{smear}/", "patch", method="classical")
+    assert "flags" not in staff.get(f"smears/{smear}/second-opinion/")
+    drain()
+    opinion = staff.get(f"smears/{smear}/second-opinion/")
+    assert (opinion["status"], opinion["method"], opinion["leukocytes"]) == ("done", "neural", 10)

@@ -117,3 +117,12 @@ def test_no_page_makes_more_queries_for_more_rows(staff, django_assert_max_num_q
     for address, budget in {"/": 10, "/api/v1/smears/": 8, f"/api/v1/smears/{smears[0]}/review/": 24}.items():
         with django_assert_max_num_queries(budget):
             assert staff.browser.get(address).status_code == 200
+
+
+def test_every_suspected_blast_outlasts_an_analysis_that_misses_it_even_if_a_label_is_withdrawn(pathologist):
+    smear = pathologist.smear_of(NORMAL | {"blast": 2, "possible": 1})
+    pathologist.relabel(smear, pathologist.cells(smear, "unclassified"), "basophil")
+    pathologist.send(f"smears/{smear}/", "patch", method="classical")
+    drain()
+    assert pathologist.smear(smear)["flags"]["undecided"] == 2
+    assert pathologist.relabel(smear, pathologist.cells(smear, "basophil"), None).json()["flags"]["undecided"] == 3

@@ -17,7 +17,7 @@ def cells_of(smear: Smear) -> list[dict[str, Any]]:
     cells = smear.cells.filter(LIVE | ~Q(opinion=None), image__exclusion="").select_related("prediction", "opinion")
     latest = {run.primary: run.labels for run in sorted(runs.values(), key=lambda run: run.pk)}
     shared = opinions.shared_families(*latest.values()) if consulted else set()
-    scales = dict(smear.images.values_list("pk", "calibration__microns_per_pixel"))
+    scales = dict(smear.images.filter(problem="").values_list("pk", "calibration__microns_per_pixel"))
     described = []
     for cell in cells.order_by("pk"):
         assert cell.prediction
@@ -26,7 +26,7 @@ def cells_of(smear: Smear) -> list[dict[str, Any]]:
         if first or cell.label or cell.held or disputed:
             opinion = {"opinion": _name(cell.opinion), "disputed": disputed}
             described.append(
-                _describe(cell, cell.prediction, runs, sheets[cell.sheet_id], scales[cell.image_id]) | opinion
+                _describe(cell, cell.prediction, runs, sheets[cell.sheet_id], scales.get(cell.image_id)) | opinion
             )
     return described
 
@@ -41,7 +41,7 @@ def _describe(
     outline, *nucleus = packing.unpack_rings(cell.rings, cell.box)
     chances = zip(runs[prediction.run_id].labels, packing.unpack_floats(prediction.probabilities), strict=True)
     suggested = cell.superseded and not cell.held and not cell.label
-    standing = reviewed(prediction.reading, cell.label, cell.held)
+    standing = reviewed(prediction.reading, cell.label, cell.held, cell.superseded)
     return {
         "id": cell.pk,
         "version": cell.version,

@@ -8,6 +8,7 @@ from django.utils import timezone
 from wbcportal.accounts.models import User
 from wbcportal.audit.trail import canonical
 from wbcportal.lab.models import Site
+from wbcportal.smears import opinions
 from wbcportal.smears.models import Report, Smear
 from wbcportal.smears.readings import live_cells, reviewed
 from wbcportal.smears.uploads import files_left_out
@@ -36,6 +37,7 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
         "flags": flags,
         "comment": comment,
         "signature": {"user": by.username, "name": by.name, "roles": by.role_names, "at": now, "meaning": MEANING},
+        "second_opinion": opinions.describe(smear),
         "files_left_out": files_left_out(smear),
         "images": [
             {"sha256": image.original.sha256, "page": image.page, "status": image.status}
@@ -44,7 +46,7 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
         "cells": [
             {
                 "id": cell.pk,
-                "label": reviewed(cell.prediction.reading, cell.label, cell.held).label,
+                "label": reviewed(cell.prediction.reading, cell.label, cell.held, cell.superseded).label,
                 "predicted": cell.prediction.label,
                 "counted": cell.prediction.counted,
             }

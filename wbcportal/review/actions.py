@@ -12,11 +12,10 @@ from analysis.labels import Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may, require
 from wbcportal.audit import trail
-from wbcportal.jobs import queue
+from wbcportal.smears import opinions
 from wbcportal.smears.changes import Conflict, locked, request_analysis, require_decided, reviewing
 from wbcportal.smears.models import Edit, Ground, Image, Smear, Status
-from wbcportal.smears.opinions import OPINION_JOB, other_method
-from wbcportal.smears.readings import LIVE, UNDECIDED, hold_undecided, live_cells
+from wbcportal.smears.readings import LIVE, UNDECIDED, hold_suspects, live_cells
 from wbcportal.smears.referral import raise_flag
 
 
@@ -77,7 +76,7 @@ def exclude(image: Image, reason: str, *, by: User) -> Smear:
                 after={"image": "excluded"},
                 reason=reason,
             )
-            hold_undecided(smear)
+            hold_suspects(smear)
             request_analysis(smear)  # its red cells no longer set the scale
     return smear
 
@@ -97,8 +96,8 @@ def ask_second_opinion(smear: Smear, *, by: User) -> None:
     with locked(smear.pk) as smear:
         if smear.status != Status.READY:
             raise Conflict("A second opinion needs a finished analysis, on a smear that is not yet signed.")
-        queue.enqueue(OPINION_JOB, smear.pk, priority=-1)  # after every primary analysis
-        after = {"method": other_method(smear)}
+        opinions.enqueue(smear)
+        after = {"method": opinions.other_method(smear)}
         trail.record(by, "opinion.asked", "Asked for a second opinion", smear=smear.pk, after=after)
 
 

@@ -13,8 +13,8 @@ def explain(cell: Cell, method_name: str) -> dict[str, Any]:
     from analysis import methods, pipeline  # the web server loads the engine only if someone asks
 
     image = cell.image
-    if not (calibration := image.calibrated):
-        raise Conflict("This cell's image has no scale, so it cannot be measured.")
+    if image.problem or not (calibration := image.calibrated):
+        raise Conflict("This cell's image is unusable, so it cannot be measured.")
     method = methods.load(method_name)
     trace = pipeline.explain(method, decode(image.original.read(), image.page), calibration, tuple(cell.box))
     return {

@@ -11,6 +11,7 @@ from wbcportal import __version__
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
 from wbcportal.lab.models import Site
+from wbcportal.smears import opinions
 from wbcportal.smears.examining import each, examine, first_slice
 from wbcportal.smears.findings import save_findings
 from wbcportal.smears.models import Image, Smear
@@ -69,6 +70,7 @@ def _survey(job: Job, images: list[Image], engine: str) -> None:
 
 def _examine(job: Job, smear: Smear, method: methods.Method, calibrations: dict[Image, Calibration | None]) -> None:
     examined = examine(smear, method, calibrations)
+    consulted = any(image.second_run_id for image in calibrations)
     for image, calibration in calibrations.items():
         image.failed, image.second_run = image not in examined.findings, None
         if findings := examined.findings.get(image):
@@ -78,6 +80,8 @@ def _examine(job: Job, smear: Smear, method: methods.Method, calibrations: dict[
         if smear.is_open:
             save_findings(examined.save_run(primary=True), examined.found)
             _save(list(calibrations), "calibration", "screen", "second_run")
+            if consulted:  # or analysing again would be a way to make an alarming opinion go away
+                opinions.enqueue(smear)
 
 
 def _save(images: list[Image], *fields: str) -> None:

@@ -9,6 +9,7 @@ from analysis.flags import Summary, summarise
 from analysis.labels import BLASTS, LEUKOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
 from analysis.methods import METHODS
 from analysis.results import Reading
+from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job, State
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Image, Prediction, Smear
@@ -24,6 +25,14 @@ def usable_images(smear: Smear) -> QuerySet[Image]:
     return smear.images.filter(exclusion="", analysed=True, failed=False, problem="")
 
 
+def enqueue(smear: Smear) -> None:
+    queue.enqueue(OPINION_JOB, smear.pk, priority=-1)  # after every primary analysis
+
+
+def consulted_images(smear: Smear) -> QuerySet[Image]:
+    return usable_images(smear).filter(second_run__method=other_method(smear))
+
+
 def job_state(smear: Smear) -> str:
     """Changes whenever the job gets further; empty if no opinion was asked for."""
     job = Job.objects.filter(kind=OPINION_JOB, subject=smear.pk).first()
@@ -32,9 +41,9 @@ def job_state(smear: Smear) -> str:
 
 def summary(smear: Smear) -> Summary:
     """The smear as the other method alone reads it."""
-    images = usable_images(smear)
+    images = consulted_images(smear)
     cells = smear.cells.filter(image__in=images).exclude(opinion=None).select_related("opinion")
-    left = images.filter(second_run=None).count()
+    left = usable_images(smear).count() - images.count()
     return summarise(
         [cell.opinion.reading for cell in cells.defer("rings") if cell.opinion],
         Site.current().rules,
@@ -46,9 +55,8 @@ def summary(smear: Smear) -> Summary:
 def describe(smear: Smear) -> dict[str, Any] | None:
     if not (state := job_state(smear).partition(" ")[0]):
         return None
-    images = usable_images(smear)
     run = smear.runs.filter(primary=False, method=other_method(smear)).order_by("pk").last()
-    seen, total = images.exclude(second_run=None).count(), images.count()
+    seen, total = consulted_images(smear).count(), usable_images(smear).count()
     status = {State.DONE: "done" if seen == total else "outdated", State.FAILED: "failed"}.get(State(state), "running")
     described = {"status": status, "method": other_method(smear), "images": total, "seen": seen}
     if not run or not seen:

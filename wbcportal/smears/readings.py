@@ -9,7 +9,8 @@ from analysis.results import Reading
 from wbcportal.smears.models import Cell, Smear
 
 LIVE = Q(superseded=False) | Q(held=True) | ~Q(label="")
-UNDECIDED = Q(label="") & (Q(prediction__possible_blast=True) | Q(held=True))
+CALLED_BLAST = Q(prediction__label__in=BLASTS)
+UNDECIDED = Q(label="") & (Q(prediction__possible_blast=True) | Q(held=True) & (Q(superseded=True) | ~CALLED_BLAST))
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,16 @@ def live_cells(smear: Smear) -> QuerySet[Cell]:
     return smear.cells.filter(LIVE, image__exclusion="")
 
 
-def hold_undecided(smear: Smear) -> None:
-    """Before a person has the smear analysed again, which must not be a way to make a possible blast go away."""
-    live_cells(smear).filter(UNDECIDED).update(held=True)
+def hold_suspects(smear: Smear) -> None:
+    """Before a person has the smear analysed again, which must not be a way to make a suspected blast go away."""
+    live_cells(smear).filter(CALLED_BLAST | Q(prediction__possible_blast=True)).update(held=True)
 
 
-def reviewed(predicted: Reading, own: str, held: bool) -> Reading:
+def reviewed(predicted: Reading, own: str, held: bool, superseded: bool) -> Reading:
     """A cell as it stands, given a person's `own` label, if any."""
     if own:
         return replace(predicted, label=Label(own), possible_blast=False)
-    if held and predicted.label not in BLASTS:
+    if held and (superseded or predicted.label not in BLASTS):
         return replace(predicted, label=Label.UNCLASSIFIED, possible_blast=True)
     return predicted
 
@@ -41,11 +42,13 @@ def reviewed(predicted: Reading, own: str, held: bool) -> Reading:
 def read(smear: Smear) -> Readings:
     machine, standing, doubtful = [], [], 0
     predicted = (f"prediction__{name}" for name in ("label", "counted", "possible_blast", "apl_score"))
-    rows = live_cells(smear).values_list("label", "held", "superseded", *predicted)
-    for own, held, superseded, label, counted, possible, score in rows:
+    second = ("opinion__label", "opinion__possible_blast")
+    rows = live_cells(smear).values_list("label", "held", "superseded", *predicted, *second)
+    for own, held, superseded, label, counted, possible, score, second_label, second_possible in rows:
         reading = Reading(label=Label(label), counted=counted, possible_blast=possible, apl_score=score)
         if not superseded:
             machine.append(reading)
-        standing.append(reviewed(reading, own, held))
-        doubtful += (possible or held) and own == Label.UNCLASSIFIED
+        standing.append(reviewed(reading, own, held, superseded))
+        suspected = possible or held or second_possible or label in BLASTS or second_label in BLASTS
+        doubtful += bool(suspected) and own == Label.UNCLASSIFIED
     return Readings(machine, standing, doubtful)

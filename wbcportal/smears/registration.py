@@ -18,7 +18,7 @@ from wbcportal.lab.wbc import read_wbc
 from wbcportal.smears import search, uploads
 from wbcportal.smears.changes import reprioritise_analysis, request_analysis, reviewing
 from wbcportal.smears.models import Patient, Priority, Sex, Smear
-from wbcportal.smears.readings import hold_undecided
+from wbcportal.smears.readings import hold_suspects
 from wbcportal.smears.refresh import refresh
 
 EARLIEST = date(1900, 1, 1)
@@ -110,7 +110,7 @@ def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear
         if "priority" in after:
             reprioritise_analysis(smear)
         if after.keys() & REANALYSED and smear.images.exists():
-            hold_undecided(smear)
+            hold_suspects(smear)
             request_analysis(smear)
     return smear
 

@@ -42,7 +42,7 @@ class Cell(models.Model):
     prediction = models.ForeignKey("Prediction", models.PROTECT, null=True, related_name="+")
     opinion = models.ForeignKey("Prediction", models.PROTECT, null=True, related_name="+")  # the second
     superseded = models.BooleanField(default=False)  # the latest primary analysis does not find it
-    held = models.BooleanField(default=False)  # a possible blast until a person labels it, whatever a later run says
+    held = models.BooleanField(default=False)  # once suspected of being a blast, so no later run clears it
     label = models.CharField(max_length=24, choices=labels, blank=True)  # a person's
     labelled_by = models.CharField(max_length=150, blank=True)
 
