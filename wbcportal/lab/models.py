@@ -31,7 +31,7 @@ class Microscope(models.Model):
 
     name = models.CharField(max_length=100, help_text="Say which objective, such as “Bench 2, 100× oil”.")
     microns_per_pixel = models.FloatField(
-        "µm a pixel",
+        "scale, in µm a pixel",
         validators=[MinValueValidator(PROFILES[0]), MaxValueValidator(PROFILES[1])],
         help_text="Photograph a stage micrometer, and divide a length in µm by that length in pixels.",
     )

@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
                             django.core.validators.MinValueValidator(0.01),
                             django.core.validators.MaxValueValidator(2.0),
                         ],
-                        verbose_name="µm a pixel",
+                        verbose_name="scale, in µm a pixel",
                     ),
                 ),
                 ("retired", models.BooleanField(default=False)),
