@@ -44,7 +44,7 @@ function Actions() {
 function Choice({ name, label, options }) {
   const change = (event) => attempt("PATCH", "", { [name]: event.target.value || null });
   return html`<${Field} as="select" name=${name} label=${label} value=${state.smear[name] ?? ""} disabled=${!isOpen()} onChange=${change}>
-    ${Object.entries(options).map(([code, text]) => html`<option value=${code}>${text}</option>`)}
+    ${Object.entries(options).toSorted(([a], [b]) => Boolean(a) - Boolean(b)).map(([code, text]) => html`<option value=${code}>${text}</option>`)}
   <//>`;
 }
 
