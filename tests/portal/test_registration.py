@@ -70,6 +70,10 @@ def test_the_site_sets_the_unit_the_correction_and_the_clock(staff, admin):
     assert staff.order(wbc_corrected=False).json()["wbc_corrected"] is False
 
 
+def test_no_label_has_its_micro_sign_capitalised(admin):
+    assert "\N{GREEK CAPITAL LETTER MU}" not in admin.browser.get("/microscopes/").text
+
+
 def test_age_is_that_on_the_laboratorys_day_of_collection(staff):
     Site(pk=1, time_zone="Asia/Tokyo").save()
     patient = staff.patient(birth_date="2006-03-02")
