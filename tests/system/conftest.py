@@ -4,6 +4,9 @@ from playwright.sync_api import expect, sync_playwright
 from tests.system.portal import Portal
 from tests.system.servers import program
 
+# Tests provoke refusals, and a poll is cut off whenever its page is left or its portal stopped.
+FAILED_REQUESTS = ("Failed to load resource", "htmx:afterRequest", "htmx:sendAbort", "htmx:sendError")
+
 expect.set_options(timeout=60_000)
 
 
@@ -25,7 +28,7 @@ def open_page(chromium):
     errors, contexts = [], []
 
     def note(message):
-        if message.type == "error" and "Failed to load resource" not in message.text:  # tests provoke refusals
+        if message.type == "error" and not message.text.startswith(FAILED_REQUESTS):
             errors.append(message.text)
 
     def open_page(url):

@@ -110,6 +110,17 @@ class Script:
     def finished(self, smear):
         return wait_for(lambda: (state := self.smear(smear))["status"] != "analysing" and state, pause=0.05)
 
+    def catch_at_work(self, smear, running):
+        """What `running()` returns once it is true. Should the job end before that, the smear is analysed again."""
+
+        def look():
+            if not (found := running()) and (state := self.smear(smear))["status"] == "ready":
+                layout = "single-cells" if state["layout"] == "fields" else "fields"
+                self.call("PATCH", f"smears/{smear}/", json={"layout": layout})
+            return found
+
+        return wait_for(look, pause=0)
+
     def sign(self, state, **fields):
         body = {"revision": state["revision"], "password": PASSWORD} | fields
         return self.call("POST", f"smears/{state['id']}/sign/", json=body)

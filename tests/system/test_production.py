@@ -47,8 +47,8 @@ def test_the_main_job_survives_a_dead_worker_and_a_dead_broker(stack, tmp_path):
     assert Redis(port=redis_port).info("commandstats")["cmdstat_lpush"]["calls"] > 0
     assert staff.finished(smear)["differential"]["counts"] == LEUKAEMIC
 
-    staff.call("PATCH", f"smears/{smear}/", json={"layout": "fields"})
-    busy = wait_for(lambda: database.execute("SELECT worker FROM jobs_job WHERE state = 'running'").fetchone(), pause=0)
+    running_on = "SELECT worker FROM jobs_job WHERE state = 'running'"
+    busy = staff.catch_at_work(smear, lambda: database.execute(running_on).fetchone())
     workers[busy[0]].kill()
     state = staff.finished(smear)
     assert (state["status"], state["differential"]["counts"]) == ("ready", LEUKAEMIC)

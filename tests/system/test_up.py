@@ -30,7 +30,7 @@ def test_killed_processes_come_back_and_no_job_is_lost(portal):
         script = portal.script("staff")
         smear = script.upload(script.register(expected_images=100), drawn(**NORMAL))
         running = "SELECT 1 FROM jobs_job WHERE state = 'running'"
-        wait_for(lambda: query(portal.folder / "wbcportal.sqlite3", running), pause=0.002)
+        script.catch_at_work(smear, lambda: query(portal.folder / "wbcportal.sqlite3", running))
         for child in portal.children():
             child.kill()
         wait_for(lambda: portal.output.count("is restarted") >= 2 and portal.healthy())
