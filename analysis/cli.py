@@ -9,13 +9,12 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from analysis.folders import is_litter
 from analysis.methods import METHODS, load
 
 if TYPE_CHECKING:  # `wbcportal --help` imports this module, so the engine is loaded only by `run`
     from analysis.pipeline import Analysis
 
-__all__ = ["add_arguments", "is_litter", "run"]
+__all__ = ["add_arguments", "run"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,6 +17,7 @@ from torch import nn
 
 from analysis import pipeline
 from analysis.datasets import read_dataset
+from benchmarks.clock import timed
 
 CELLS, ROUNDS = 100, 5
 
@@ -43,12 +44,6 @@ def resnet50() -> nn.Module:
             layers.append(Block(inputs, width, 2 if width > 64 and not number else 1))
             inputs = 4 * width
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(inputs, 16)).eval()
-
-
-def timed(action) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def main(data: Path) -> None:

@@ -10,6 +10,7 @@ import psutil
 import requests
 from playwright.sync_api import sync_playwright
 
+from benchmarks.clock import timed
 from tests.slides import DATA, drawn, mature_barcelona_cells
 from tests.system.portal import PASSWORD, Portal, Script, wait_for
 from tests.system.servers import program
@@ -21,12 +22,6 @@ def report(what: str, seconds: list[float]) -> None:
     print(
         f"{what:<58}{statistics.median(seconds):7.3f} s   (slowest of {len(seconds)}: {max(seconds):.3f})", flush=True
     )
-
-
-def timed(action) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def smear_files(size: int, seed: int) -> list[tuple[str, bytes]]:

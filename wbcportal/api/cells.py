@@ -2,19 +2,17 @@
 
 from typing import Any
 
-from django.db.models import Q
-
 from analysis.features.sizes import measure
 from wbcportal.smears import opinions, packing
 from wbcportal.smears.models import Cell, Prediction, Run, Sheet, Smear
-from wbcportal.smears.readings import LIVE, reviewed
+from wbcportal.smears.readings import reviewable_cells, reviewed
 
 
 def cells_of(smear: Smear) -> list[dict[str, Any]]:
     """Those in the result, and those that only a second opinion found."""
     runs, sheets = smear.runs.in_bulk(), smear.sheets.in_bulk()
-    consulted = dict(smear.images.exclude(second_run=None).values_list("pk", "second_run"))
-    cells = smear.cells.filter(LIVE | ~Q(opinion=None), image__exclusion="").select_related("prediction", "opinion")
+    consulted = set(smear.images.exclude(second_run=None).values_list("pk", flat=True))
+    cells = reviewable_cells(smear).select_related("prediction", "opinion")
     latest = {run.primary: run.labels for run in sorted(runs.values(), key=lambda run: run.pk)}
     shared = opinions.shared_families(*latest.values()) if consulted else set()
     scales = dict(smear.images.filter(problem="").values_list("pk", "calibration__microns_per_pixel"))
@@ -23,7 +21,7 @@ def cells_of(smear: Smear) -> list[dict[str, Any]]:
         assert cell.prediction
         first = None if cell.superseded else cell.prediction
         disputed = cell.image_id in consulted and opinions.disagree(first, cell.opinion, shared)
-        if first or cell.label or cell.held or disputed:
+        if cell.in_result or disputed:
             opinion = {"opinion": _name(cell.opinion), "disputed": disputed}
             described.append(
                 _describe(cell, cell.prediction, runs, sheets[cell.sheet_id], scales.get(cell.image_id)) | opinion
@@ -40,7 +38,7 @@ def _describe(
 ) -> dict[str, Any]:
     outline, *nucleus = packing.unpack_rings(cell.rings, cell.box)
     chances = zip(runs[prediction.run_id].labels, packing.unpack_floats(prediction.probabilities), strict=True)
-    suggested = cell.superseded and not cell.held and not cell.label
+    suggested = not cell.in_result
     standing = reviewed(prediction.reading, cell.label, cell.held, cell.superseded)
     return {
         "id": cell.pk,

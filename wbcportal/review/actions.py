@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
 from analysis.labels import Label
@@ -15,7 +15,7 @@ from wbcportal.audit import trail
 from wbcportal.smears import opinions
 from wbcportal.smears.changes import Conflict, locked, request_analysis, require_decided, reviewing
 from wbcportal.smears.models import Edit, Ground, Image, Smear, Status
-from wbcportal.smears.readings import LIVE, UNDECIDED, hold_suspects, live_cells
+from wbcportal.smears.readings import UNDECIDED, hold_suspects, live_cells, reviewable_cells
 from wbcportal.smears.referral import raise_flag
 
 
@@ -31,7 +31,7 @@ def relabel(smear: Smear, seen: Mapping[int, int], label: Label | None, *, edit:
             raise Conflict("This id was used for another edit.")
         if not new:
             return smear
-        cells = smear.cells.filter(LIVE | ~Q(opinion=None), image__exclusion="", pk__in=seen)
+        cells = reviewable_cells(smear).filter(pk__in=seen)
         rows = list(cells.values_list("pk", "version", "label", "prediction__label", "labelled_by"))
         if len(rows) < len(seen):
             raise Conflict("Some of these cells are no longer part of this smear. Nothing was changed.")

@@ -41,14 +41,10 @@ def match(old: Sequence[Sequence[int]], new: Sequence[Sequence[int]]) -> dict[in
     return pairs
 
 
-def _in_result(cell: Cell) -> bool:
-    return not cell.superseded or cell.held or bool(cell.label)
-
-
 def _identify(cells: list[Cell], finds: list[Found]) -> dict[int, Cell]:
     """Which find is which known cell. One in the result goes first, or it would be counted beside its double."""
     same: dict[int, Cell] = {}
-    for tier in ([c for c in cells if _in_result(c)], [c for c in cells if not _in_result(c)]):
+    for tier in ([c for c in cells if c.in_result], [c for c in cells if not c.in_result]):
         left = [index for index in range(len(finds)) if index not in same]
         pairs = match([cell.box for cell in tier], [finds[index].cell.box for index in left])
         same |= {left[new]: tier[old] for new, old in pairs.items()}
@@ -72,7 +68,7 @@ def save_findings(run: Run, found: dict[Image, list[Found]]) -> None:
         same = _identify(earlier[image.pk], finds)
         for index, find in enumerate(finds):
             cell = same.get(index) or Cell(smear_id=image.smear_id, image=image, superseded=True)
-            if run.primary or not _in_result(cell):
+            if run.primary or not cell.in_result:
                 cell.box, cell.superseded = [int(edge) for edge in find.cell.box], not run.primary
                 cell.prediction_id = None
                 cell.rings = packing.pack_rings([find.cell.outline, *find.cell.nucleus], find.cell.box)

@@ -33,9 +33,13 @@ def consulted_images(smear: Smear) -> QuerySet[Image]:
     return usable_images(smear).filter(second_run__method=other_method(smear))
 
 
+def _job(smear: Smear) -> Job | None:
+    return Job.objects.filter(kind=OPINION_JOB, subject=smear.pk).first()
+
+
 def job_state(smear: Smear) -> str:
     """Changes whenever the job gets further; empty if no opinion was asked for."""
-    job = Job.objects.filter(kind=OPINION_JOB, subject=smear.pk).first()
+    job = _job(smear)
     return f"{job.state} {job.due_at.timestamp()}" if job else ""
 
 
@@ -53,11 +57,13 @@ def summary(smear: Smear) -> Summary:
 
 
 def describe(smear: Smear) -> dict[str, Any] | None:
-    if not (state := job_state(smear).partition(" ")[0]):
+    if not (job := _job(smear)):
         return None
     run = smear.runs.filter(primary=False, method=other_method(smear)).order_by("pk").last()
     seen, total = consulted_images(smear).count(), usable_images(smear).count()
-    status = {State.DONE: "done" if seen == total else "outdated", State.FAILED: "failed"}.get(State(state), "running")
+    status = {State.DONE: "done" if seen == total else "outdated", State.FAILED: "failed"}.get(
+        State(job.state), "running"
+    )
     described = {"status": status, "method": other_method(smear), "images": total, "seen": seen}
     if not run or not seen:
         return described

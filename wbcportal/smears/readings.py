@@ -25,6 +25,11 @@ def live_cells(smear: Smear) -> QuerySet[Cell]:
     return smear.cells.filter(LIVE, image__exclusion="")
 
 
+def reviewable_cells(smear: Smear) -> QuerySet[Cell]:
+    """The live ones, and those that only a second opinion found."""
+    return smear.cells.filter(LIVE | ~Q(opinion=None), image__exclusion="")
+
+
 def hold_suspects(smear: Smear) -> None:
     """Before a person has the smear analysed again, which must not be a way to make a suspected blast go away."""
     live_cells(smear).filter(CALLED_BLAST | Q(prediction__possible_blast=True)).update(held=True)

@@ -73,7 +73,7 @@ class NetworkObserver(Observer[Answer]):
         trace.show(_GROUP, "Masks", note, parts(sighting.body, sighting.chromatin))
 
     def _is_cell(self, answer: Answer, height: float) -> bool:
-        """The two networks weigh in together. Either one's suspicion of a blast is enough to keep a cell in sight."""
+        """The two networks weigh in together. A suspected blast is kept, however faint its peak."""
         if answer.odds[Label.BLAST] >= self._network.thresholds.possible_blast:
             return True
         nucleated = 1 - sum(answer.odds[label] for label in _NO_CELL)

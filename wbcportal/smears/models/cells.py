@@ -49,6 +49,11 @@ class Cell(models.Model):
     def __str__(self) -> str:
         return f"cell {self.pk}"
 
+    @property
+    def in_result(self) -> bool:
+        """As `readings.LIVE` has it for queries."""
+        return not self.superseded or self.held or bool(self.label)
+
 
 class Prediction(AppendOnly):
     run = models.ForeignKey(Run, models.PROTECT, related_name="predictions")
