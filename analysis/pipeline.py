@@ -17,6 +17,7 @@ from analysis.imaging.scale import NO_SCALE, calibrate
 from analysis.imaging.survey import survey
 from analysis.methods import Method
 from analysis.methods.explanation import explanation
+from analysis.methods.pointing import pointed_at
 from analysis.methods.scene import Scene
 from analysis.results import Box, Calibration, Cell, Findings, Layout, Survey
 from analysis.threads import in_parallel
@@ -31,6 +32,7 @@ __all__ = [
     "analyse",
     "calibrate",
     "caveat",
+    "cell_at",
     "examine",
     "explain",
     "in_parallel",
@@ -52,6 +54,15 @@ def examine(method: Method, picture: Picture, survey: Survey, calibration: Calib
 def explain(method: Method, picture: Picture, calibration: Calibration, box: Box) -> Trace:
     """The stages and measurements of whatever lies in a box, whichever method or person drew it."""
     return explanation(method.observer(Scene(picture, calibration.microns_per_pixel)), calibration.layout, box)
+
+
+def cell_at(method: Method, picture: Picture, calibration: Calibration, x: float, y: float) -> Cell:
+    """The counted cell at a pixel that a person chose. Where nothing can be outlined, an `unclassified` 12 µm circle.
+
+    A pixel beyond the image is taken to be the nearest one inside it.
+    """
+    place = float(min(max(x, 0), picture.width - 1)), float(min(max(y, 0), picture.height - 1))
+    return pointed_at(method.observer(Scene(picture, calibration.microns_per_pixel)), place, len(method.labels))
 
 
 @dataclass(frozen=True)

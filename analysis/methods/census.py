@@ -10,7 +10,7 @@ from analysis.imaging.quality import COARSEST_CLASSIFIED
 from analysis.labels import Label
 from analysis.methods.observer import Observer, Sighting
 from analysis.methods.scene import Scene
-from analysis.results import Cell, Findings, Layout, Ring
+from analysis.results import Box, Cell, Findings, Layout, Ring
 
 NO_CENTRAL_CELL = "No cell was found in the middle of this single-cell image; check it by eye, or change the layout."
 
@@ -21,7 +21,7 @@ _SLIVER = 45.0  # µm²: a cut cell with less in view is mostly beyond the edge,
 def census(observer: Observer, layout: Layout) -> Findings:
     if layout == Layout.SINGLE_CELLS:
         return _export(observer)
-    cells = [_cell(observer, seen, counted=_in_view(seen)) for seen in observer.find()]
+    cells = [described(observer, seen, counted=_in_view(seen)) for seen in observer.find()]
     return Findings(sorted(cells, key=lambda cell: (cell.box[1], cell.box[0])))
 
 
@@ -33,30 +33,29 @@ def _export(observer: Observer) -> Findings:
     others = observer.find(known=central)
     if central is None:  # a crop made by hand can be well off centre
         central = min(filter(_in_view, others), key=lambda other: math.dist(other.centre, middle), default=None)
-    cells = [_cell(observer, central, counted=True)] if central else []
-    neighbours = [_cell(observer, other, counted=False) for other in others if other is not central]
+    cells = [described(observer, central, counted=True)] if central else []
+    neighbours = [described(observer, other, counted=False) for other in others if other is not central]
     # Beside a platelet, a white cell may be what the picture was taken for, so it stays in sight.
     beside_platelet = bool(cells) and cells[0].label == Label.PLATELET
     cells += [cell for cell in neighbours if cell.possible_blast or beside_platelet]
     return Findings(cells, None if cells else NO_CENTRAL_CELL)
 
 
-def _cell(observer: Observer, sighting: Sighting, *, counted: bool) -> Cell:
+def described(observer: Observer, sighting: Sighting, *, counted: bool) -> Cell:
     verdict, scene = observer.verdict(sighting), observer.scene
     label, possible_blast = verdict.label, verdict.possible_blast
     too_coarse = scene.microns_per_pixel > COARSEST_CLASSIFIED
     if too_coarse or (label == Label.BLAST and not counted):
         label, possible_blast = Label.UNCLASSIFIED, possible_blast or label == Label.BLAST
-    outline = _ring(sighting.outline, scene)
-    x, y, width, height = cv2.boundingRect(outline)
+    outline = ring(sighting.outline, scene)
     return Cell(
         label=label,
         counted=counted,
         possible_blast=possible_blast,
         apl_score=verdict.apl_score,
-        box=(x, y, x + width, y + height),
+        box=bounds(outline),
         outline=outline,
-        nucleus=[_ring(ring, scene) for ring in sighting.nucleus],
+        nucleus=[ring(lobe, scene) for lobe in sighting.nucleus],
         confidence=verdict.confidence,
         probabilities=verdict.probabilities,
         embedding=verdict.embedding,
@@ -68,8 +67,13 @@ def _in_view(sighting: Sighting) -> bool:
     return sighting.cut < (_MOSTLY_CUT if sighting.area > _SLIVER else 0.1)
 
 
-def _ring(outline: Plane, scene: Scene) -> Ring:
+def ring(outline: Plane, scene: Scene) -> Ring:
     """An outline in whole pixels within the image, with no more corners than a tolerance of 0.12 µm needs."""
     simple = cv2.approxPolyDP(outline, 0.12 / scene.microns_per_pixel, True).reshape(-1, 2)
-    ring = simple if len(simple) >= 3 else outline
-    return np.clip(ring, 0, (scene.picture.width - 1, scene.picture.height - 1)).astype(np.int32)
+    corners = simple if len(simple) >= 3 else outline
+    return np.clip(corners, 0, (scene.picture.width - 1, scene.picture.height - 1)).astype(np.int32)
+
+
+def bounds(outline: Ring) -> Box:
+    x, y, width, height = cv2.boundingRect(outline)
+    return x, y, x + width, y + height

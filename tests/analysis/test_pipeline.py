@@ -18,7 +18,7 @@ from analysis.imaging import quality
 from analysis.imaging.decoding import Picture
 from analysis.labels import Label
 from analysis.methods.census import NO_CENTRAL_CELL
-from analysis.pipeline import calibrate, caveat, examine, in_parallel, survey
+from analysis.pipeline import calibrate, caveat, cell_at, examine, in_parallel, survey
 from analysis.results import Calibration, Layout, Survey
 from analysis.synthetic import draw_smear
 
@@ -151,6 +151,38 @@ def test_cells_too_coarse_to_classify_are_never_called_normal(field):
     cells = examined(pixels).cells
     assert [cell.label for cell in cells] == [Label.UNCLASSIFIED] * len(field.cells)
     assert caveat(calibrate([survey(picture_of(pixels))])[0]) == quality.FOUND_ONLY
+
+
+@pytest.mark.parametrize("method", methods.METHODS)
+def test_a_click_gives_the_cell_that_the_analysis_finds_there(field, method):
+    engine, picture = methods.load(method), picture_of(field.pixels)
+    calibration = Calibration(field.microns_per_pixel, Layout.FIELDS, "red cells")
+    found = engine.analyse(picture, calibration).cells
+    assert len(found) == len(field.cells)
+    for expected in found:
+        x, y = expected.outline.mean(axis=0) + 2.5 / field.microns_per_pixel * np.array([0.6, -0.8])
+        cell = cell_at(engine, picture, calibration, x, y)
+        assert (cell.label, cell.counted) == (expected.label, True)
+        assert cell.box == pytest.approx(expected.box, abs=1 / field.microns_per_pixel)
+
+
+@pytest.mark.parametrize("method", methods.METHODS)
+def test_a_click_beside_a_cell_gives_a_circle_and_not_that_cell(method):
+    pixels = pasted(np.full((600, 600, 3), 240, np.uint8), Label.LYMPHOCYTE, [(300, 300)])
+    cell = cell_at(methods.load(method), picture_of(pixels), FIELD, 390, 300)
+    assert (cell.label, cell.counted, cell.nucleus) == (Label.UNCLASSIFIED, True, [])
+    assert cell.box == pytest.approx((330, 240, 450, 360), abs=2)
+
+
+@settings(max_examples=20)
+@given(st.sampled_from(methods.METHODS), st.integers(-50, 450), st.integers(-50, 350))
+def test_any_click_gives_a_counted_cell_inside_the_image(field, method, x, y):
+    engine = methods.load(method)
+    cell = cell_at(engine, picture_of(field.pixels[:300, :400]), FIELD, x, y)
+    x0, y0, x1, y1 = cell.box
+    assert (cell.counted, len(cell.probabilities)) == (True, len(engine.labels))
+    assert 0 <= x0 < x1 <= 400
+    assert 0 <= y0 < y1 <= 300
 
 
 def _form(pixels):
