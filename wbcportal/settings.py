@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     "wbcportal.lab",
     "wbcportal.jobs",
     "wbcportal.smears",
+    "wbcportal.reports",
     "wbcportal.ops",
 ]
 MIDDLEWARE = [

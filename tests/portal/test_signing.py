@@ -148,9 +148,10 @@ def test_the_trail_tells_each_step_with_before_and_after(staff, pathologist):
         ("(analysis)", "flag.raised"),
         ("pat", "smear.viewed"),
         ("pat", "cell.relabelled"),
+        ("pat", "report.printed"),
         ("pat", "flag.decided"),
         ("pat", "smear.signed"),
     ]
     assert events[6]["changes"] == [{"name": f"cell {cell['id']}", "before": "blast", "after": "monocyte"}]
-    assert {"name": "status", "before": "ready", "after": "signed"} in events[8]["changes"]
-    assert events[8]["reason"] == "Agreed"
+    assert {"name": "status", "before": "ready", "after": "signed"} in events[-1]["changes"]
+    assert events[-1]["reason"] == "Agreed"

@@ -10,6 +10,7 @@ from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
 from wbcportal.reports.conclusions import signed_flags
+from wbcportal.reports.publishing import publish
 from wbcportal.reports.snapshot import freeze
 from wbcportal.review.actions import require_pathologist_if_referred
 from wbcportal.smears.changes import Conflict, changing, require_decided, require_open
@@ -96,6 +97,7 @@ def _sign(smear: Smear, flag_decision: str | None, apl_decision: str | None, com
         raise ValidationError({"comment": f"Comment on {'; '.join(reasons)}."})
 
     report = freeze(smear, signed_flags(smear, verdict, apl_verdict), comment, by=by)
+    publish(report)
     for flag in smear.raised.filter(ground__in=[smear.aml, Ground.BLASTS_SEEN, Ground.APL]):
         given = Verdict((apl_verdict if flag.ground == Ground.APL else verdict) or "")
         report.decisions.create(flag=flag, verdict=given, reason=comment, by=by.username)

@@ -1,0 +1,62 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils import timezone
+
+from wbcportal.audit.models import AppendOnly
+from wbcportal.smears.models import Report
+
+
+class Printout(AppendOnly):
+    """A report's PDF. The bytes are in the row, so that they are stored with the signature or not at all."""
+
+    report = models.OneToOneField(Report, models.PROTECT, related_name="+")
+    pdf = models.BinaryField()
+    sha256 = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return f"PDF of report {self.report_id}"
+
+
+class Receiver(models.Model):
+    """The LIS. There is at most one row, and nothing is sent while its host is blank."""
+
+    host = models.CharField(max_length=253, blank=True, help_text="A name or an address. Blank: nothing is sent.")
+    port = models.PositiveIntegerField(default=2575, validators=[MinValueValidator(1), MaxValueValidator(65535)])
+    tls = models.BooleanField("encrypt with TLS, and check the receiver's certificate", default=True)
+    sending_facility = models.CharField(max_length=20, blank=True, help_text="MSH-4")
+    application = models.CharField("receiving application", max_length=20, blank=True, help_text="MSH-5")
+    facility = models.CharField("receiving facility", max_length=20, blank=True, help_text="MSH-6")
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    @classmethod
+    def current(cls) -> "Receiver":
+        return cls.objects.filter(pk=1).first() or cls(pk=1)
+
+
+class Progress(models.TextChoices):
+    UNSENT = "unsent", "Not sent"  # no receiver was named when it was signed
+    WAITING = "waiting"
+    REJECTED = "rejected"  # again and again; it is still tried, but holds up no other patient
+    DELIVERED = "delivered"
+    DROPPED = "dropped", "Given up"
+
+
+PENDING = (Progress.WAITING, Progress.REJECTED)
+
+
+class Delivery(models.Model):
+    """A report's place in the outbox."""
+
+    report = models.OneToOneField(Report, models.PROTECT, related_name="+")
+    state = models.CharField(max_length=10, choices=Progress, db_index=True)
+    attempts = models.PositiveIntegerField(default=0)
+    rejections = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(default=timezone.now)
+    tried_at = models.DateTimeField(null=True)
+    problem = models.CharField(max_length=200, blank=True)  # in our own words, which never name a patient
+    answer = models.TextField(blank=True)  # in the LIS's words, which may: not for admins
+
+    def __str__(self) -> str:
+        return f"delivery {self.pk}"

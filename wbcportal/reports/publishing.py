@@ -1,0 +1,37 @@
+"""What follows from a signature: the PDF, and a place in the outbox."""
+
+import hashlib
+
+from wbcportal.audit import trail
+from wbcportal.reports import outbox
+from wbcportal.reports.models import Printout
+from wbcportal.reports.wording import Wording
+from wbcportal.smears.changes import locked
+from wbcportal.smears.models import Report
+
+
+def publish(report: Report) -> None:
+    """Call this inside the transaction that makes the version."""
+    _print(report, by=report.signed_by)
+    outbox.post(report)
+
+
+def printout(report: Report, *, by: object) -> Printout:
+    """The stored PDF. A report that was signed before there were PDFs gets its own now, once."""
+    stored = Printout.objects.filter(report=report)
+    if found := stored.first():
+        return found
+    with locked(report.smear_id):
+        return stored.first() or _print(report, by=by)
+
+
+def _print(report: Report, *, by: object) -> Printout:
+    from wbcportal.reports.pdf import render  # slow to import, and most commands print nothing
+
+    pdf = render(Wording(report.content), report.sha256)
+    made = Printout.objects.create(report=report, pdf=pdf, sha256=hashlib.sha256(pdf).hexdigest())
+    after = {"version": report.version, "pdf_sha256": made.sha256}
+    trail.record(
+        by, "report.printed", f"Stored the PDF of version {report.version}", smear=report.smear_id, after=after
+    )
+    return made
