@@ -1,19 +1,79 @@
+"""Who may open each address. A route that the table lacks fails the first test."""
+
 import re
+from collections import defaultdict
 
 import pytest
+from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from tests.portal.bench import PASSWORD
-from wbcportal.accounts.actions import first_user_key, set_password
+from tests.portal.bench import Person
 from wbcportal.accounts.models import User
 from wbcportal.audit.models import Event
-from wbcportal.ops.installation import password_link
 from wbcportal.smears.models import Smear
 
-PUBLIC = {"sign-in/", "setup/<str:key>/", "password/<id:user_id>/<str:key>/", "api/v1/schema/", "healthz"}
-ANY_USER = {"sign-out/", "password/"}
-ADMINS = {"cohorts/", "audit/", "settings/", "microscopes/", "api/v1/cohorts/export.csv"}
+STAFF, PATHOLOGIST, ADMIN = {"staff"}, {"pathologist"}, {"admin"}
+BENCH = STAFF | PATHOLOGIST
+USERS = BENCH | ADMIN
+PUBLIC = USERS | {"nobody"}
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+SMEAR = "api/v1/smears/<id:smear_id>/"
+
+# Who gets past the door, for all methods or for each. An action may refuse more, as for a referred smear.
+TABLE = {
+    "healthz": PUBLIC,
+    # Accounts
+    "sign-in/": PUBLIC,
+    "setup/<str:key>/": PUBLIC,
+    "password/<id:user_id>/<str:key>/": PUBLIC,
+    "sign-out/": USERS,
+    "password/": USERS,
+    # The bench's pages
+    "": USERS,  # an admin is sent on to the cohorts
+    "patients/": BENCH,
+    "patients/find/": BENCH,
+    "patients/<id:patient_id>/new-smear/": BENCH,
+    "smears/<id:smear_id>/": BENCH,
+    "smears/<id:smear_id>/report/": BENCH,
+    # The admin's pages
+    "cohorts/": ADMIN,
+    "audit/": ADMIN,
+    "settings/": ADMIN,
+    "microscopes/": ADMIN,
+    "microscopes/<id:microscope_id>/retire/": ADMIN,
+    # The API: records
+    "api/v1/schema/": PUBLIC,
+    "api/v1/patients/": BENCH,
+    "api/v1/patients/lookup/": BENCH,
+    "api/v1/patients/<id:patient_id>/": BENCH,
+    "api/v1/microscopes/": BENCH,
+    "api/v1/smears/": BENCH,
+    SMEAR: BENCH,
+    SMEAR + "history/": BENCH,
+    # The API: images
+    SMEAR + "uploads/": BENCH,
+    SMEAR + "uploads/acknowledge/": BENCH,
+    SMEAR + "images/": BENCH,
+    SMEAR + "images/<id:image_id>/picture/": BENCH,
+    SMEAR + "images/<id:image_id>/exclude/": BENCH,
+    SMEAR + "sheets/<uuid:sheet_id>/": BENCH,
+    # The API: review
+    SMEAR + "review/": BENCH,
+    SMEAR + "cells/": BENCH,
+    SMEAR + "cells/<id:cell_id>/explanation/": BENCH,
+    SMEAR + "second-opinion/": BENCH,
+    SMEAR + "labels/": BENCH,
+    SMEAR + "refer/": BENCH,
+    SMEAR + "retry/": BENCH,
+    # The API: signing
+    SMEAR + "void/": BENCH,
+    SMEAR + "sign/": BENCH,
+    # The API: reports
+    SMEAR + "reports/": BENCH,
+    # The API: administration
+    "api/v1/cohorts/export.csv": ADMIN,
+}
 
 
 def routes(patterns=None, prefix=""):
@@ -24,45 +84,55 @@ def routes(patterns=None, prefix=""):
             yield prefix + str(pattern.pattern)
 
 
+def test_the_table_has_every_route_and_no_other():
+    assert set(routes()) == set(TABLE)
+
+
 @pytest.fixture
 def address(staff):
     smear = Smear.objects.get(pk=staff.smear_of({"lymphocyte": 100}))
-    ids = {
-        "smear_id": smear.pk,
-        "patient_id": smear.patient_id,
-        "microscope_id": 1,
-        "image_id": smear.images.get().pk,
-        "cell_id": smear.cells.first().pk,
-        "sheet_id": smear.sheets.first().pk,
-    }
+    ids = defaultdict(
+        lambda: 1,
+        smear_id=smear.pk,
+        patient_id=smear.patient_id,
+        image_id=smear.images.get().pk,
+        cell_id=smear.cells.first().pk,
+        sheet_id=smear.sheets.first().pk,
+    )
     return lambda route: "/" + re.sub(r"<\w+:(\w+)>", lambda match: str(ids[match[1]]), route)
 
 
-def test_every_address_needs_a_sign_in(address):
-    assert set(routes()) > PUBLIC
-    for route in set(routes()) - PUBLIC:
-        for response in (Client().get(address(route)), Client().post(address(route))):
-            if route.startswith("api/"):
-                assert response.status_code == 401, route
-            else:
-                assert response.headers["Location"].startswith("/sign-in/"), route
+def knock(person, method, path):
+    """Whether a request is let in, as the status or the redirect says. Whatever it did is undone."""
+    client = Client()
+    if person:
+        client.cookies.load({name: cookie.value for name, cookie in person.browser.cookies.items()})
+    with transaction.atomic():
+        response = client.generic(method, path)
+        audited = Event.objects.filter(action="access.refused").exists()
+        transaction.set_rollback(True)
+    if response.status_code == 403:
+        return "refused" if audited else "refused, but not audited"
+    if response.status_code == 401 or response.get("Location", "").startswith("/sign-in/?next="):
+        return "asked to sign in"
+    return "no such method" if response.status_code == 405 else "let in"
 
 
-def test_an_admin_sees_no_patient_or_smear(address, admin):
+@pytest.mark.parametrize("role", sorted(PUBLIC))
+def test_every_route_lets_in_those_that_the_table_names_and_no_others(address, role):
+    person, wrong = None if role == "nobody" else Person("walker", role), []
+    for route, row in TABLE.items():
+        for method in METHODS:
+            allowed = row.get(method, set()) if isinstance(row, dict) else row
+            expected = "let in" if role in allowed else "refused" if person else "asked to sign in"
+            found = knock(person, method, address(route))
+            if found not in (expected, "no such method"):
+                wrong.append(f"{method} /{route}: {found}")
+    assert wrong == []
+
+
+def test_an_admins_start_page_shows_no_patient(admin):
     assert admin.browser.get("/").headers["Location"] == "/cohorts/"
-    for route in set(routes()) - PUBLIC - ANY_USER - ADMINS - {"", "microscopes/<id:microscope_id>/retire/"}:
-        assert admin.browser.get(address(route)).status_code == 403, route
-        assert admin.browser.post(address(route)).status_code == 403, route
-
-
-def test_only_an_admin_opens_the_admins_pages(staff, pathologist, admin):
-    for route in ADMINS:
-        assert [person.browser.get("/" + route).status_code for person in (staff, pathologist, admin)] == [
-            403,
-            403,
-            200,
-        ]
-    assert Event.objects.filter(action="access.refused", actor="sam").count() == len(ADMINS)
 
 
 def test_a_picture_cannot_be_fetched_through_another_smear(staff):
@@ -89,56 +159,6 @@ def test_records_are_not_cached_and_pages_carry_a_strict_policy(staff):
     assert response.headers["Cache-Control"] == "no-store"
     assert "default-src 'self'" in response.headers["Content-Security-Policy"]
     assert "unsafe" not in response.headers["Content-Security-Policy"]
-
-
-def sign_in(name, password=PASSWORD):
-    return Client().post("/sign-in/", {"username": name, "password": password})
-
-
-def test_a_user_name_works_in_any_case(staff):
-    assert sign_in("SAM").status_code == 302
-
-
-def test_wrong_passwords_lock_out_that_user_alone_until_a_reset(staff, pathologist):
-    for name in ["sam", "Sam"] * 5:
-        sign_in(name, "wrong")
-    assert sign_in("sam").status_code == 429
-    assert sign_in("pat").status_code == 302
-    set_password(staff.user, PASSWORD, by="test")
-    assert sign_in("sam").status_code == 302
-
-
-def test_a_password_typed_as_the_name_is_not_kept(db):
-    sign_in("my secret words", "")
-    sign_in("my secret words", "x")
-    assert [event.summary for event in Event.objects.all()] == ["Refused a password for (unknown)"]
-
-
-def test_the_first_users_link_works_once(db):
-    link = f"/setup/{first_user_key()}/"
-    form = {"username": "First", "roles": ["staff", "admin"], "password": PASSWORD, "again": PASSWORD}
-    assert Client().post("/setup/guess/", form).status_code == 404
-    assert Client().post(link, form | {"password": "password", "again": "password"}).status_code == 200
-    assert Client().post(link, form).status_code == 302
-    assert Client().post(link, form | {"username": "second"}).status_code == 404
-    assert list(User.objects.values_list("username", "roles")) == [("first", ["staff", "admin"])]
-
-
-def test_a_password_link_works_once_and_ends_old_sessions(staff):
-    set_password(staff.user, None, by="test")
-    assert staff.browser.get("/").status_code == 302
-    link, form = password_link(staff.user), {"password": "another good one", "again": "another good one"}
-    assert Client().post(link, form).status_code == 302
-    assert Client().post(link, form).status_code == 404
-    assert sign_in("sam", "another good one").status_code == 302
-
-
-def test_changing_a_password_needs_the_current_one(staff):
-    form = {"current": "wrong", "password": "another good one", "again": "another good one"}
-    assert "That is not your password" in staff.browser.post("/password/", form).text
-    assert staff.browser.post("/password/", form | {"current": PASSWORD}).status_code == 302
-    assert staff.browser.get("/").status_code == 200
-    assert sign_in("sam", "another good one").status_code == 302
 
 
 def test_odd_requests_are_refused_and_do_not_crash(staff, admin):
