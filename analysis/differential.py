@@ -1,14 +1,15 @@
 """The differential count. Every page, report, export and message takes its numbers from here."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LEUKOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
 
 FEWEST_FOR_PERCENTAGES = 50
+References = Mapping[str, tuple[float, float]]  # the limits in ×10⁹/L, for "wbc" and by the key of a line
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,24 @@ def rounded(value: float, places: int) -> str:
     return f"<{least:.{places}f}" if 0 < value < least else f"{value:.{places}f}"
 
 
+def _span(limits: tuple[float, float]) -> str:
+    return f"{limits[0]:g}–{limits[1]:g}"
+
+
 @dataclass(frozen=True)
 class Differential:
     counts: Counter[Label]
     wbc: float | None = None  # ×10⁹/L, as the analyser gave it
     wbc_corrected: bool = False  # whether the analyser has already taken the nRBC out
     unknown: frozenset[Label] = frozenset()  # classes that the method cannot see, so that none counted is not 0%
+    references: References = field(default_factory=dict)
+    bands_apart: bool = True  # whether segmented and band neutrophils have lines of their own
+    smudges_counted: int = 0  # how many of the lymphocytes are smudge cells
+
+    def with_smudges_as_lymphocytes(self) -> "Differential":
+        moved = self.counts[Label.SMUDGE]
+        counts = self.counts + Counter({Label.LYMPHOCYTE: moved, Label.SMUDGE: -moved})
+        return replace(self, counts=counts, smudges_counted=moved)
 
     def count(self, labels: Collection[Label]) -> int:
         return sum(self.counts.get(label, 0) for label in labels)
@@ -107,6 +120,24 @@ class Differential:
         percent = self.reported_percent(labels)
         return None if self.corrected_wbc is None or percent is None else self.corrected_wbc * percent / 100
 
+    def mark(self, key: str, value: float | None) -> str:
+        """L or H for a value outside its reference interval, else nothing."""
+        if value is None or key not in self.references:
+            return ""
+        low, high = self.references[key]
+        value = round(value, 9)  # 70% of 10 is 7, whatever floating point makes of it
+        return "L" if value < low else "H" if value > high else ""
+
+    def outside(self) -> list[str]:
+        """The results that lie outside their reference intervals, in words."""
+        marks = {"WBC": self.mark("wbc", self.corrected_wbc)}
+        marks |= {line.name: self.mark(line.key, self.absolute(line.labels)) for line in self._lines()}
+        return [f"{name} {'low' if mark == 'L' else 'high'}" for name, mark in marks.items() if mark]
+
+    def _lines(self) -> list[Line]:
+        shown = [line for line in LINES if self.bands_apart or line.part_of != "neutrophils"]
+        return [line for line in shown if line.always or self.count(line.labels)]
+
     def as_json(self) -> dict[str, Any]:
         seen = [label for label in Label if self.counts[label]]
         return {
@@ -115,11 +146,15 @@ class Differential:
             "percent": {str(label): self.percent({label}) for label in seen if label in LEUKOCYTES},
             "short": self.short,
             "unknown": [str(label) for label in Label if label in self.unknown],
-            "lines": [self._line(line) for line in LINES if line.always or self.count(line.labels)],
+            "lines": [self._line(line) for line in self._lines()],
             "nrbc_per_100": self.reported_percent({Label.NRBC}),
-            "smudges_per_100": self.reported_percent({Label.SMUDGE}),
+            "smudges_per_100": 100 * self.smudges_counted / self.leukocytes
+            if self.smudges_counted
+            else self.reported_percent({Label.SMUDGE}),
             "wbc": self.wbc,
             "corrected_wbc": self.corrected_wbc,
+            "wbc_reference": list(self.references["wbc"]) if "wbc" in self.references else None,
+            "wbc_mark": self.mark("wbc", self.corrected_wbc),
             "anc": self.absolute(NEUTROPHILS),
             "notes": self._notes(),
         }
@@ -129,6 +164,7 @@ class Differential:
         percent = self.reported_percent(line.labels)
         result = f"{count} of {self.leukocytes}" if percent is None else f"{rounded(percent, 1)}%"
         bounds = None if percent is None else interval(count, self.leukocytes)
+        reference = self.references.get(line.key)
         return {
             "key": line.key,
             "name": line.name,
@@ -137,10 +173,13 @@ class Differential:
             "percent": percent,
             "interval": bounds and list(bounds),
             "absolute": absolute,
+            "reference": reference and list(reference),
+            "mark": self.mark(line.key, absolute),
             "text": {
                 "result": "unknown" if self.unseen(line.labels) else result,
                 "interval": f"{bounds[0]:.1f}–{bounds[1]:.1f}" if bounds else "",
                 "absolute": "" if absolute is None else rounded(absolute, 2),
+                "reference": _span(reference) if reference else "",
             },
         }
 
@@ -151,9 +190,15 @@ class Differential:
             if self.counts[label]:
                 rate = f"{rounded(self.percent({label}), 1)} per 100 leukocytes"
                 notes.append([f"{label.text} count", f"{self.counts[label]} seen" if self.short else rate])
-        if self.wbc is not None:
-            notes.append(["WBC", f"{rounded(self.wbc, 2)} ×10⁹/L"])
-        if self.corrected_wbc is not None and self.corrected_wbc != self.wbc:
-            notes.append(["WBC corrected for nRBC", f"{rounded(self.corrected_wbc, 2)} ×10⁹/L"])
+        if self.smudges_counted:
+            notes.append(["Smudge cells", f"{self.smudges_counted}, counted as lymphocytes"])
+        counts = {"WBC": self.wbc}
+        if self.corrected_wbc != self.wbc:
+            counts["WBC corrected for nRBC"] = self.corrected_wbc
+        for name, wbc in counts.items():
+            if wbc is not None:
+                judged = wbc == self.corrected_wbc and "wbc" in self.references
+                against = f" {self.mark('wbc', wbc)}".rstrip() + f" ({_span(self.references['wbc'])})" if judged else ""
+                notes.append([name, f"{rounded(wbc, 2)} ×10⁹/L{against}"])
         anc = self.absolute(NEUTROPHILS)
         return [*notes, ["ANC", "not assessed" if anc is None else f"{rounded(anc, 2)} ×10⁹/L"]]

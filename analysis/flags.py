@@ -7,7 +7,7 @@ from enum import StrEnum
 from statistics import fmean
 from typing import Any
 
-from analysis.differential import FEWEST_FOR_PERCENTAGES, Differential
+from analysis.differential import FEWEST_FOR_PERCENTAGES, Differential, References
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, NEUTROPHILS, Label
 from analysis.results import Reading
 
@@ -41,6 +41,7 @@ class Rules:
     critical_low_wbc: float = 0.5
     critical_high_wbc: float = 100
     referred_lymphocytes: float = 5
+    most_smudges_per_100: float = 20
     target: int = 100
     target_with_blasts: int = 200
 
@@ -54,6 +55,7 @@ class Flags:
     undecided: int  # possible blasts that wait for a person
     left_shift: bool
     critical: list[str]
+    notable: list[str]  # findings that call for no action by themselves
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,11 @@ class Summary:
     differential: Differential
     flags: Flags
     target: int  # the number of leukocytes that this smear should have
+    smudges: dict[str, Any] | None = None  # where there are many: the ANC either way, and the reviewer's choice
 
     def as_json(self) -> dict[str, Any]:
-        return {"differential": self.differential.as_json() | {"target": self.target}, "flags": vars(self.flags).copy()}
+        differential = self.differential.as_json() | {"target": self.target, "smudges": self.smudges}
+        return {"differential": differential, "flags": vars(self.flags).copy()}
 
 
 def summarise(
@@ -76,27 +80,46 @@ def summarise(
     doubtful: int = 0,
     child: bool = False,
     known: Iterable[str] = Label,
+    auer_rods: bool = False,
+    newborn: bool = False,
+    references: References | None = None,
+    bands_apart: bool = True,
+    smudges_counted: bool | None = None,
 ) -> Summary:
     """Count a smear's cells and flag it. `unfinished` says why some cells may be missing, if any may be.
 
     `doubtful` counts possible blasts that a person could not classify.
-    `known` names the classes that the method can see.
+    `known` names the classes that the method can see. A `newborn` is in the first week of life.
+    `smudges_counted` is the reviewer's choice to count many smudge cells as lymphocytes. It changes no blast flag.
     """
     counts = Counter(cell.label for cell in cells if cell.counted)
-    differential = Differential(counts, wbc, wbc_corrected, frozenset(Label).difference(known, [Label.UNCLASSIFIED]))
+    unknown = frozenset(Label).difference(known, [Label.UNCLASSIFIED])
+    intact = Differential(counts, wbc, wbc_corrected, unknown, references or {}, bands_apart)
+    differential, smudges = _with_smudges(intact, rules, smudges_counted)
     undecided = sum(cell.possible_blast for cell in cells)
-    aml, message = _aml(cells, differential, rules, undecided, doubtful, unfinished, child)
+    aml, message = _aml(cells, intact, rules, undecided, doubtful, unfinished, child)
     flags = Flags(
         aml=aml,
         message=message,
-        apl=_apl(cells, rules),
-        urgent=differential.percent(BLASTS) >= rules.urgent_blast_percent,
+        apl=auer_rods or _apl(cells, rules),
+        urgent=intact.percent(BLASTS) >= rules.urgent_blast_percent,
         undecided=undecided,
         left_shift=differential.percent({Label.BAND_NEUTROPHIL}) > rules.left_shift_band_percent
         or differential.percent(IMMATURE_GRANULOCYTES) > rules.left_shift_immature_percent,
         critical=_critical(differential, rules),
+        notable=differential.outside() + (["Nucleated red cells"] if counts[Label.NRBC] and not newborn else []),
     )
-    return Summary(differential, flags, rules.target_with_blasts if differential.count(BLASTS) else rules.target)
+    return Summary(differential, flags, rules.target_with_blasts if intact.count(BLASTS) else rules.target, smudges)
+
+
+def _with_smudges(
+    intact: Differential, rules: Rules, chosen: bool | None
+) -> tuple[Differential, dict[str, Any] | None]:
+    whole = intact.with_smudges_as_lymphocytes()
+    if whole.short or intact.percent({Label.SMUDGE}) <= rules.most_smudges_per_100:
+        return intact, None
+    ancs = {"anc_apart": intact.absolute(NEUTROPHILS), "anc_as_lymphocytes": whole.absolute(NEUTROPHILS)}
+    return whole if chosen else intact, ancs | {"counted": chosen}
 
 
 def referral_message(aml: Aml, *, child: bool = False, urgent: bool = False) -> str:

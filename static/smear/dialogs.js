@@ -1,64 +1,7 @@
-// The forms that sign, refer, correct, void and exclude. Each names the patient that it acts on.
-import { reveal, unshown } from "./gallery.js";
-import { alarms } from "./opinion.js";
-import { act, close, state } from "./store.js";
-import { Field, html, Modal, patientName, settings, some, useState } from "./ui.js";
-
-function Form({ title, button, send, blocked, children }) {
-  const [failure, setFailure] = useState();
-  const [busy, setBusy] = useState(false);
-  const submit = (event) => {
-    event.preventDefault();
-    setBusy(true);
-    send(Object.fromEntries(new FormData(event.target))).then(close, setFailure).finally(() => setBusy(false));
-  };
-  return html`<${Modal} title=${title} close=${close}>
-    <form class="stack" onSubmit=${submit}>
-      <div><h1>${title}</h1><p><b>${patientName(state.patient)}</b> · ${state.patient.mrn} · ${state.smear.accession}</p></div>
-      ${blocked || children}
-      ${failure && !blocked && html`<p class="notice caution" role="alert">${failure.message}</p>`}
-      <div class="row buttons"><button type="button" onClick=${close}>Cancel</button><button class="primary" disabled=${busy || blocked}>${button}</button></div>
-    </form>
-  <//>`;
-}
-
-const Reason = ({ label = "Reason" }) => html`<${Field} as="textarea" name="reason" label=${label} rows="3" maxlength="4000" required />`;
-const Check = ({ children, ...attributes }) => html`<label class="check"><input type="checkbox" ...${attributes} />${children}</label>`;
-
-function Verdict({ name, legend, outcomes }) {
-  return html`<fieldset class="field"><legend>${legend}</legend>
-    ${[["confirm", "Confirm"], ["overrule", "Overrule"]].map(([value, text]) => html`<label class="check">
-      <input type="radio" name=${name} value=${value} aria-label="${text}: ${legend}" required />
-      <span><b>${text}</b>${outcomes && html`<br /><span class="muted small">The report will say: ${outcomes[value]}.</span>`}</span>
-    </label>`)}
-  </fieldset>`;
-}
-
-function Sign({ dialog }) {
-  const { smear, signing } = state;
-  const [rest] = useState(unshown);
-  const stale = dialog.revision !== smear.revision && smear.status !== "signed";
-  const blocked = stale
-    ? html`<p class="notice caution" role="alert">The smear has changed since you opened this. Look at it again before you sign.</p>`
-    : rest.length > 0 && html`<div class="notice caution row">
-        <span class="grow">${some(rest.length, "cell")} ${rest.length === 1 ? "has" : "have"} not been on your screen yet.</span>
-        <button type="button" onClick=${() => reveal(rest[0], { select: false, block: "start" })}>Show them</button>
-      </div>`;
-  const reasons = signing.comment_on ?? [];
-  const send = (values) => act("POST", "sign/", { ...values, revision: dialog.revision });
-  return html`<${Form} title="Sign the report" button="Sign" send=${send} blocked=${blocked}>
-    ${signing.conclusions?.confirm
-      ? html`<${Verdict} name="flag_decision" legend=${smear.flags.message.split(":")[0]} outcomes=${signing.conclusions} />`
-      : html`<p class="notice">${smear.flags.message}.</p>`}
-    ${smear.flags.undecided > 0 && html`<p class="notice caution">Confirming leaves ${some(smear.flags.undecided, "possible blast")} unclassified, and the report says so. To overrule, decide each first.</p>`}
-    ${alarms(state.opinion) && !smear.referred && html`<p class="notice caution">The second opinion differs: ${state.opinion.flags.message.split(":")[0]}. Refer the smear if you are in doubt.</p>`}
-    ${smear.flags.apl && html`<${Verdict} name="apl_decision" legend="Exclude APL now" />`}
-    <${Field} as="textarea" name="comment" label="Comment" rows="3" maxlength="4000" required=${reasons.length > 0}
-      hint=${reasons.length ? `Needed, on ${reasons.join("; ")}. It prints on the report.` : "Optional. It prints on the report."} />
-    <${Field} name="password" type="password" label="Password" autocomplete="off" required
-      hint="You sign as ${settings.user.name}: reviewed and released. This cannot be undone." />
-  <//>`;
-}
+// The forms that refer, correct, void and exclude.
+import { Check, Form, Reason } from "./form.js";
+import { act, state } from "./store.js";
+import { Field, html, settings, useState } from "./ui.js";
 
 function Refer() {
   return html`<${Form} title="Refer to a pathologist" button="Refer" send=${({ reason, apl }) => act("POST", "refer/", { reason, apl: Boolean(apl) })}>
@@ -105,4 +48,4 @@ function Exclude({ dialog: { image } }) {
   <//>`;
 }
 
-export const FORMS = { sign: Sign, refer: Refer, order: Order, void: Void, exclude: Exclude };
+export const FORMS = { refer: Refer, order: Order, void: Void, exclude: Exclude };

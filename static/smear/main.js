@@ -9,12 +9,13 @@ import { Images, Viewer } from "./images.js";
 import { Opinion } from "./opinion.js";
 import { Panel } from "./panel.js";
 import { Chooser, DropZone, Progress } from "./progress.js";
+import { SIGNING_DIALOGS } from "./signing.js";
 import { isOpen, isSending, start, state, update } from "./store.js";
 import { day, Facts, html, minute, patientName, render, settings, some } from "./ui.js";
 import { addDropped } from "./uploads.js";
 
 const TABS = { cells: Gallery, images: Images, history: History };
-const DIALOGS = { ...FORMS, viewer: Viewer, explanation: Explanation };
+const DIALOGS = { ...FORMS, ...SIGNING_DIALOGS, viewer: Viewer, explanation: Explanation };
 
 function Identity() {
   const { patient, smear } = state;

@@ -1,7 +1,7 @@
 // Beside the cells: the differential, signing, and how the smear was analysed.
 import { screensPositive } from "./images.js";
-import { AskOpinion } from "./opinion.js";
-import { attempt, isOpen, isSending, open, state } from "./store.js";
+import { Actions } from "./signing.js";
+import { attempt, isOpen, open, state } from "./store.js";
 import { Facts, Field, html, settings, some } from "./ui.js";
 
 const LAYOUTS = settings.layouts;
@@ -23,21 +23,6 @@ function Differential() {
     <${Facts} rows=${notes} />
     ${isOpen() && state.smear.wbc === null && html`<button onClick=${() => open({ kind: "order" })}>Enter the WBC, for absolute counts…</button>`}
     ${isOpen() && leukocytes < target && html`<p class="muted small">${some(target - leukocytes, "leukocyte")} short of the target of ${target}: add images, or sign with a reason.</p>`}
-  </section>`;
-}
-
-function Actions() {
-  const { smear, signing } = state;
-  if (smear.status === "signed") return html`<section class="card stack"><a class="button primary" href=${settings.report}>Open the signed report</a></section>`;
-  if (!isOpen()) return null;
-  const refusal = signing.refusal ?? (state.files.some(isSending) && "Files are still being sent.");
-  return html`<section class="card stack">
-    <div class="row">
-      <button class="primary grow" disabled=${refusal || state.edits.length > 0} onClick=${() => open({ kind: "sign", revision: smear.revision })}>Sign…</button>
-      <button onClick=${() => open({ kind: "refer" })}>Refer…</button>
-      <${AskOpinion} />
-    </div>
-    ${refusal && html`<p class="muted small">${refusal}</p>`}
   </section>`;
 }
 

@@ -7,6 +7,7 @@ export const state = {
   failure: null, // why the last poll failed
   refusal: null, // why the last action was refused
   edits: [], // relabellings that are not saved yet
+  refused: [], // edits that were not applied, until their author has settled them
   undo: [],
   files: [],
   selected: new Set(),

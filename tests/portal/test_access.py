@@ -64,6 +64,9 @@ TABLE = {
     SMEAR + "cells/<id:cell_id>/explanation/": BENCH,
     SMEAR + "second-opinion/": BENCH,
     SMEAR + "labels/": BENCH,
+    SMEAR + "marks/": BENCH,
+    SMEAR + "observations/": BENCH,
+    SMEAR + "reanalyse/": BENCH,
     SMEAR + "refer/": BENCH,
     SMEAR + "retry/": BENCH,
     # The API: signing

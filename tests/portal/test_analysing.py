@@ -25,11 +25,12 @@ def by_file(person, smear):
 def test_the_portal_and_the_command_line_agree(staff, tmp_path):
     for name, data in MIXED + drawn(Layout.FIELDS, 1, eosinophil=5):
         (tmp_path / name).write_bytes(data)
-    smear = staff.analysed([(path.name, path.read_bytes()) for path in tmp_path.iterdir()])
+    files = [(path.name, path.read_bytes()) for path in tmp_path.iterdir()]
+    smear = staff.analysed(files, patient=staff.patient(birth_date=None))  # the command line knows no age
     result = pipeline.analyse([tmp_path]).as_json()
     cells = [(Path(i["path"]).name, c["label"], c["box"], c["outline"]) for i in result["images"] for c in i["cells"]]
     assert by_file(staff, smear) == sorted(cells)
-    assert staff.smear(smear)["differential"] == result["differential"]
+    assert staff.smear(smear)["differential"] == result["differential"] | {"manual": False}
 
 
 def test_results_do_not_depend_on_the_order_or_pace_of_the_upload(staff, no_pause, monkeypatch):

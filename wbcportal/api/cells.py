@@ -5,7 +5,7 @@ from typing import Any
 from analysis.features.sizes import measure
 from wbcportal.smears import opinions, packing
 from wbcportal.smears.models import Cell, Prediction, Run, Sheet, Smear
-from wbcportal.smears.readings import reviewable_cells, reviewed
+from wbcportal.smears.readings import reviewable_cells, standing
 
 
 def cells_of(smear: Smear) -> list[dict[str, Any]]:
@@ -39,7 +39,7 @@ def _describe(
     outline, *nucleus = packing.unpack_rings(cell.rings, cell.box)
     chances = zip(runs[prediction.run_id].labels, packing.unpack_floats(prediction.probabilities), strict=True)
     suggested = not cell.in_result
-    standing = reviewed(prediction.reading, cell.label, cell.held, cell.superseded)
+    reading = standing(cell)
     return {
         "id": cell.pk,
         "version": cell.version,
@@ -48,13 +48,13 @@ def _describe(
         "outline": outline,
         "nucleus": nucleus,
         "measurements": scale and measure(outline, nucleus, scale),
-        "label": standing.label,
+        "label": reading.label,
         "labelled_by": cell.labelled_by if cell.label else None,
         "predicted": prediction.label,
         "confidence": round(prediction.confidence, 3),
         "guesses": [[label, round(p, 3)] for label, p in sorted(chances, key=lambda pair: -pair[1])[:3]],
-        "counted": prediction.counted and not suggested,
-        "possible_blast": standing.possible_blast and not suggested,
+        "counted": reading.counted and not suggested,
+        "possible_blast": reading.possible_blast and not suggested,
         "suggested": suggested,
         "tile": {
             "sheet": str(sheet.pk),

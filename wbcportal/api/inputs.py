@@ -8,7 +8,7 @@ from analysis.labels import Label
 from analysis.methods import METHODS
 from analysis.results import Layout
 from wbcportal.lab.models import Microscope
-from wbcportal.smears.models import Patient, Priority, Status, Verdict
+from wbcportal.smears.models import DETAILS, Mark, Patient, Priority, Smear, Status, Verdict
 from wbcportal.smears.uploads import MAX_IMAGES
 
 LONGEST_TEXT = 4000
@@ -35,14 +35,14 @@ class Strict(s.Serializer):
 class NewPatient(Strict, s.ModelSerializer):
     class Meta:
         model = Patient
-        fields = ["mrn", "family_name", "given_name", "birth_date", "sex"]
+        fields = ["mrn", "family_name", "given_name", "birth_date", "birth_estimated", "sex"]
 
 
 class RecordNumber(Strict):
     mrn = s.CharField(max_length=64)
 
 
-class Order(Strict):
+class Order(Strict, s.ModelSerializer):
     wbc = s.FloatField(required=False, allow_null=True, help_text="In the site's unit, by default ×10⁹/L.")
     wbc_confirmed = s.BooleanField(required=False, help_text="Needed for a WBC over 100 or under 0.1 ×10⁹/L.")
     wbc_corrected = s.BooleanField(required=False, allow_null=True, help_text="Whether nRBC are already taken out.")
@@ -56,7 +56,10 @@ class Order(Strict):
         allow_null=True,
         help_text="A calibrated profile. Without one, the scale is measured from the red cells.",
     )
-    requester = s.CharField(max_length=200, required=False, allow_blank=True)
+
+    class Meta:
+        model = Smear
+        fields = [*DETAILS, "wbc", "wbc_confirmed", "wbc_corrected", "priority", "layout", "method", "microscope"]
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """Null, or a box missing from a form, means "not said" and not "no"."""
@@ -68,6 +71,9 @@ class NewSmear(Order):
     accession = s.CharField(max_length=64)
     collected_at = s.DateTimeField(help_text="ISO 8601. Without an offset it is the laboratory's time.")
     expected_images = _expected(required=False, allow_null=True)
+
+    class Meta(Order.Meta):
+        fields = ["patient", "accession", "collected_at", "expected_images", *Order.Meta.fields]
 
 
 class SmearFilter(s.Serializer):
@@ -90,10 +96,30 @@ class CellSeen(Strict):
     version = _id()
 
 
-class Relabelling(Strict):
+class Edit(Strict):
     edit = s.UUIDField(help_text="Chosen by the client. Sending the same edit again changes nothing.")
+
+
+class CellEdit(Edit):
     cells = s.ListField(child=CellSeen(), allow_empty=False, max_length=20_000)
+
+    def validate_cells(self, cells: list[dict[str, int]]) -> dict[int, int]:
+        return {cell["id"]: cell["version"] for cell in cells}
+
+
+class Relabelling(CellEdit):
     label = s.ChoiceField([str(label) for label in Label], allow_null=True)  # type: ignore[assignment]
+
+
+class Marking(CellEdit):
+    mark = s.ChoiceField(Mark.choices)
+    on = s.BooleanField(default=True)
+
+
+class Observing(Edit):
+    name = s.RegexField(r"^[a-z_]+(\.[\w-]+)?$", max_length=64)
+    value = s.JSONField(allow_null=True)
+    version = _id(default=0, help_text="As last seen; 0 for a name that was never set.")
 
 
 class MethodChoice(Strict):

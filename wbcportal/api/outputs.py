@@ -9,14 +9,14 @@ from rest_framework import serializers as s
 from analysis.imaging.quality import caveat
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Microscope, Site
-from wbcportal.smears.models import Image, Patient, Receipt, Report, Smear, Upload
+from wbcportal.smears.models import DETAILS, Image, Observation, Patient, Receipt, Report, Smear, Upload
 
 
 @extend_schema_serializer(component_name="Patient")
 class PatientOut(s.ModelSerializer):
     class Meta:
         model = Patient
-        fields = ["id", "mrn", "family_name", "given_name", "birth_date", "sex"]
+        fields = ["id", "mrn", "family_name", "given_name", "birth_date", "birth_estimated", "sex"]
 
 
 @extend_schema_serializer(component_name="Smear")
@@ -26,20 +26,9 @@ class SmearOut(s.ModelSerializer):
     class Meta:
         model = Smear
         fields = [
-            *("id", "patient", "accession", "collected_at", "age", "requester", "priority", "wbc", "wbc_corrected"),
-            *(
-                "layout",
-                "method",
-                "microscope",
-                "scope",
-                "synthetic",
-                "status",
-                "revision",
-                "referred",
-                "unfinished",
-                "void_reason",
-            ),
-            *("differential", "flags"),
+            *("id", "patient", "accession", "collected_at", "age", "priority", "wbc", "wbc_corrected", *DETAILS),
+            *("layout", "method", "microscope", "scope", "synthetic", "status", "revision", "referred"),
+            *("unfinished", "void_reason", "differential", "flags"),
         ]
 
     @cached_property
@@ -101,6 +90,13 @@ class ImageOut(s.ModelSerializer):
     def get_message(self, image: Image) -> str | None:
         calibration = image.calibrated
         return image.exclusion or image.problem or (caveat(calibration) if calibration else None)
+
+
+@extend_schema_serializer(component_name="Observation")
+class ObservationOut(s.ModelSerializer):
+    class Meta:
+        model = Observation
+        fields = ["name", "value", "version", "by"]
 
 
 @extend_schema_serializer(component_name="Event")

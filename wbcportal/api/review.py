@@ -1,29 +1,24 @@
-"""Reviewing and signing."""
+"""Reviewing."""
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.labels import Label
-from wbcportal.accounts.models import User
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.cells import cells_of
 from wbcportal.api.outputs import PatientOut, ReceiptOut, SmearOut, UploadOut, images_of
+from wbcportal.api.signing import describe_signing
 from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
-from wbcportal.reports.conclusions import conclude
-from wbcportal.review import actions, signing
+from wbcportal.review import actions
 from wbcportal.review.explaining import explain
 from wbcportal.smears import opinions
-from wbcportal.smears.changes import Conflict
-from wbcportal.smears.models import Outcome, Smear, Status, Verdict
-from wbcportal.smears.referral import BLAST_GROUNDS
+from wbcportal.smears.models import Outcome, Status
 from wbcportal.smears.uploads import files_left_out
 
 
@@ -49,21 +44,9 @@ class Review(Endpoint):
                 "model": smear.runs.filter(primary=True).order_by("pk").values_list("model", flat=True).last(),
                 "left_out": files_left_out(smear),
                 "opinion": opinions.describe(smear),
-                "signing": _signing(smear, self.user),
+                "signing": describe_signing(smear, self.user),
             }
         )
-
-
-def _signing(smear: Smear, user: User) -> dict[str, Any]:
-    try:
-        signing.check_signable(smear, user)
-    except (PermissionDenied, Conflict) as refusal:
-        return {"refusal": str(refusal)}
-    verdicts = Verdict if smear.aml in BLAST_GROUNDS else ()
-    return {
-        "comment_on": signing.reasons_for_comment(smear),
-        "conclusions": {verdict: conclude(smear, verdict)[1] for verdict in verdicts},
-    }
 
 
 class Cells(Endpoint):
@@ -98,16 +81,6 @@ class SecondOpinion(Endpoint):
         return Response(opinions.describe(smear), status=202)
 
 
-class Labels(Endpoint):
-    @extend_schema(request=inputs.Relabelling, responses=SmearOut)
-    def post(self, request: Request, smear_id: int) -> Response:
-        """Relabel cells; null gives them the machine's label again. 409 if one has changed since `version`."""
-        values = self.parsed(inputs.Relabelling)
-        seen = {cell["id"]: cell["version"] for cell in values["cells"]}
-        label = Label(values["label"]) if values["label"] else None
-        return Response(SmearOut(actions.relabel(self.smear(), seen, label, edit=values["edit"], by=self.user)).data)
-
-
 class Exclusion(Endpoint):
     @extend_schema(request=inputs.Reason, responses=SmearOut)
     def post(self, request: Request, smear_id: int, image_id: int) -> Response:
@@ -131,16 +104,15 @@ class Retry(Endpoint):
         return Response(SmearOut(actions.retry(self.smear(), by=self.user)).data)
 
 
+class Reanalysis(Endpoint):
+    @extend_schema(request=None, responses=SmearOut)
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Analyse the images again with the installed model. People's labels, marks and added cells are kept."""
+        return Response(SmearOut(actions.reanalyse(self.smear(), by=self.user)).data)
+
+
 class Voiding(Endpoint):
     @extend_schema(request=inputs.Reason, responses=SmearOut)
     def post(self, request: Request, smear_id: int) -> Response:
         """Withdraw an unsigned smear."""
         return Response(SmearOut(actions.void(self.smear(), **self.parsed(inputs.Reason), by=self.user)).data)
-
-
-class Signing(Endpoint):
-    @extend_schema(request=inputs.Signature, responses=SmearOut)
-    def post(self, request: Request, smear_id: int) -> Response:
-        """Sign. 403 for the wrong role; 409 when stale or not ready; 400 for a wrong password or a missing part."""
-        values = self.parsed(inputs.Signature)
-        return Response(SmearOut(signing.sign(self.smear(), **values, request=request._request, by=self.user)).data)

@@ -1,7 +1,7 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from wbcportal.api import cohorts, images, records, review
+from wbcportal.api import cohorts, edits, images, records, review, signing
 
 smear = [
     path("", records.OneSmear.as_view(), name="api-smear"),
@@ -15,11 +15,14 @@ smear = [
     path("cells/", review.Cells.as_view()),
     path("cells/<id:cell_id>/explanation/", review.Explanation.as_view()),
     path("second-opinion/", review.SecondOpinion.as_view()),
-    path("labels/", review.Labels.as_view()),
+    path("labels/", edits.Labels.as_view()),
+    path("marks/", edits.Marks.as_view()),
+    path("observations/", edits.Observations.as_view()),
     path("refer/", review.Referral.as_view()),
     path("retry/", review.Retry.as_view()),
+    path("reanalyse/", review.Reanalysis.as_view()),
     path("void/", review.Voiding.as_view()),
-    path("sign/", review.Signing.as_view()),
+    path("sign/", signing.Signing.as_view()),
     path("reports/", records.Reports.as_view()),
     path("history/", records.History.as_view()),
 ]

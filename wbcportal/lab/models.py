@@ -7,6 +7,7 @@ from tzlocal import get_localzone_name
 from analysis.flags import Rules
 from analysis.methods import METHODS
 from analysis.results import PROFILES
+from wbcportal.lab import intervals
 
 
 class WbcUnit(models.TextChoices):
@@ -24,6 +25,18 @@ def zones() -> list[tuple[str, str]]:
 
 def method_choices() -> list[tuple[str, str]]:
     return [(name, name.capitalize()) for name in METHODS]
+
+
+def stock_phrases() -> list[str]:
+    return [
+        "No abnormal white cells seen.",
+        "Left shift with toxic changes, in keeping with infection or inflammation.",
+        "Reactive lymphocytes, in keeping with a viral infection.",
+        "Leukoerythroblastic picture.",
+        "Blasts are present. Urgent haematology review and flow cytometry are advised.",
+        "Too few white cells for a full count.",
+        "The film is of poor quality. Please send a fresh specimen.",
+    ]
 
 
 class Microscope(models.Model):
@@ -55,6 +68,9 @@ class Site(models.Model):
     wbc_corrected = models.BooleanField("the analyser corrects the WBC for nucleated red cells", default=False)
     method = models.CharField("method for new smears", max_length=20, choices=method_choices, default=METHODS[0])
     thresholds = models.JSONField(default=dict, blank=True)  # departures from the defaults of `Rules`
+    intervals = models.JSONField(default=intervals.defaults, blank=True, validators=[intervals.validate])
+    phrases = models.JSONField(default=stock_phrases, blank=True)
+    bands_apart = models.BooleanField("report band neutrophils apart from segmented ones", default=True)
 
     def __str__(self) -> str:
         return self.name

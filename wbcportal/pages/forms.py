@@ -8,7 +8,7 @@ from django.contrib.auth.password_validation import validate_password
 
 from wbcportal.accounts.models import Role
 from wbcportal.lab.models import Microscope, Site, method_choices
-from wbcportal.smears.models import Patient, Smear
+from wbcportal.smears.models import DETAILS, Patient, Smear
 
 DATE = forms.DateInput({"type": "date", "max": "9999-12-31"}, "%Y-%m-%d")
 NO_PROFILE = "Any: measure the red cells"
@@ -20,6 +20,11 @@ class DayField(forms.DateField):
 
     widget = DATE
     input_formats = ["%Y-%m-%d"]
+
+
+class MinuteField(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local", "max": "9999-12-31T23:59"}, "%Y-%m-%dT%H:%M")
+    input_formats = ["%Y-%m-%dT%H:%M"]
 
 
 class SignInForm(auth.AuthenticationForm):
@@ -59,19 +64,16 @@ class PatientForm(forms.ModelForm):
 
     class Meta:
         model = Patient
-        fields = ["mrn", "family_name", "given_name", "birth_date", "sex"]
+        fields = ["mrn", "family_name", "given_name", "birth_date", "birth_estimated", "sex"]
 
 
 class SmearForm(forms.ModelForm):
-    collected_at = forms.DateTimeField(
-        label="Collected",
-        widget=forms.DateTimeInput({"type": "datetime-local", "max": "9999-12-31T23:59"}, "%Y-%m-%dT%H:%M"),
-        input_formats=["%Y-%m-%dT%H:%M"],
-    )
+    collected_at = MinuteField(label="Collected")
+    received_at = MinuteField(label="Received", required=False)
     method = forms.ChoiceField(choices=method_choices, help_text=METHOD_HINT)
     microscope = forms.ModelChoiceField(Microscope.in_use(), empty_label=NO_PROFILE, required=False)
     wbc_confirmed = forms.BooleanField(label="I have checked this WBC", required=False)
-    field_order = ["accession", "collected_at", "priority", "requester", "wbc", "wbc_confirmed"]
+    field_order = ["accession", "collected_at", "priority", "wbc", "wbc_confirmed", "wbc_corrected"]
 
     class Meta:
         model = Smear
@@ -79,7 +81,7 @@ class SmearForm(forms.ModelForm):
             "accession",
             "collected_at",
             "priority",
-            "requester",
+            *DETAILS,
             "wbc",
             "wbc_corrected",
             "layout",

@@ -56,6 +56,8 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
     settings = {
         "api": reverse("api-smear", args=[smear.pk]),
         "report": reverse("report", args=[smear.pk]),
+        "next": reverse("worklist"),
+        "phrases": site.phrases,
         "user": {"username": user.username, "name": user.name, "decides": may(user, Act.DECIDE)},
         "labels": [
             {"code": label, "text": label.text, "blast": label in BLASTS, "leukocyte": label in LEUKOCYTES}

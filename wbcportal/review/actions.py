@@ -1,53 +1,16 @@
 """A reviewer's changes to an open smear."""
 
-import hashlib
-from collections.abc import Mapping
-from uuid import UUID
-
 from django.core.exceptions import ValidationError
-from django.db.models import F
 from django.utils import timezone
 
-from analysis.labels import Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may, require
 from wbcportal.audit import trail
 from wbcportal.smears import opinions
 from wbcportal.smears.changes import Conflict, locked, request_analysis, require_decided, reviewing
-from wbcportal.smears.models import Edit, Ground, Image, Smear, Status
-from wbcportal.smears.readings import UNDECIDED, hold_suspects, live_cells, reviewable_cells
+from wbcportal.smears.models import Ground, Image, Smear, Status
+from wbcportal.smears.readings import hold_suspects, live_cells, standing
 from wbcportal.smears.referral import raise_flag
-
-
-def relabel(smear: Smear, seen: Mapping[int, int], label: Label | None, *, edit: UUID, by: User) -> Smear:
-    """Give cells a reviewer's label, or with None hand them back to the machine's.
-
-    `seen` maps each cell's id to the version that the reviewer saw. Raises Conflict if one has changed since.
-    """
-    digest = hashlib.sha256(trail.canonical([smear.pk, sorted(seen.items()), label]).encode()).hexdigest()
-    with reviewing(smear, by=by) as smear:
-        applied, new = Edit.objects.get_or_create(id=edit, defaults={"smear": smear, "digest": digest})
-        if applied.digest != digest:
-            raise Conflict("This id was used for another edit.")
-        if not new:
-            return smear
-        cells = reviewable_cells(smear).filter(pk__in=seen)
-        rows = list(cells.values_list("pk", "version", "label", "prediction__label", "labelled_by"))
-        if len(rows) < len(seen):
-            raise Conflict("Some of these cells are no longer part of this smear. Nothing was changed.")
-        if others := sorted({who for pk, version, _, _, who in rows if version != seen[pk]}):
-            raise Conflict(f"Meanwhile {' and '.join(others)} relabelled some of these cells. Nothing was changed.")
-        cells.update(label=label or "", labelled_by=by.username, version=F("version") + 1)
-        which = "a cell" if len(rows) == 1 else f"{len(rows)} cells"
-        trail.record(
-            by,
-            "cell.relabelled",
-            f"Labelled {which}: {label.text}" if label else f"Gave {which} the machine's label again",
-            smear=smear.pk,
-            before={f"cell {pk}": own or predicted for pk, _, own, predicted, _ in rows},
-            after={f"cell {pk}": label or predicted for pk, _, _, predicted, _ in rows},
-        )
-    return smear
 
 
 def refer(smear: Smear, note: str, *, apl: bool = False, by: User) -> Smear:
@@ -63,8 +26,8 @@ def exclude(image: Image, reason: str, *, by: User) -> Smear:
     """Take an image and its cells out of the result. The file is kept."""
     with reviewing(image.smear, by=by) as smear:
         require_pathologist_if_referred(smear, by)
-        cells = live_cells(smear).filter(image=image)
-        if cells.filter(UNDECIDED).exists():
+        cells = live_cells(smear).filter(image=image).select_related("prediction")
+        if any(standing(cell).possible_blast for cell in cells):
             raise Conflict("This image holds a possible blast. Decide that cell first.")
         if smear.images.filter(pk=image.pk, exclusion="").update(exclusion=_reason(reason)):
             trail.record(
@@ -88,6 +51,17 @@ def retry(smear: Smear, *, by: User) -> Smear:
         smear.images.update(failed=False)
         request_analysis(smear)
         trail.record(by, "analysis.retried", "Asked for the analysis again", smear=smear.pk)
+    return smear
+
+
+def reanalyse(smear: Smear, *, by: User) -> Smear:
+    """Analyse every image again, with the model that is installed now. All that people did is kept."""
+    with reviewing(smear, by=by) as smear:
+        if not smear.images.update(engine="", failed=False):
+            raise Conflict("This smear has no images to analyse.")
+        hold_suspects(smear)
+        request_analysis(smear)
+        trail.record(by, "analysis.repeated", "Asked for a new analysis", smear=smear.pk)
     return smear
 
 

@@ -9,6 +9,7 @@ from analysis.labels import Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
+from wbcportal.jobs.sweeper import living_workers
 from wbcportal.reports.conclusions import signed_flags
 from wbcportal.reports.publishing import publish
 from wbcportal.reports.snapshot import freeze
@@ -24,7 +25,8 @@ def check_signable(smear: Smear, by: User) -> None:
     require(by, Act.SIGN)
     require_pathologist_if_referred(smear, by)
     require_open(smear)
-    if smear.unfinished:
+    # A manual count waits for an analysis that is under way, but not for workers that are down.
+    if smear.unfinished and not (smear.differential.get("manual") and not living_workers().exists()):
         raise Conflict(f"This smear cannot be signed yet: {smear.unfinished}.")
     if not _confirmation_decides_the_rest(smear):
         require_decided(smear)

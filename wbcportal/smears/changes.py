@@ -8,7 +8,7 @@ from django.db import transaction
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.jobs import queue
-from wbcportal.smears.models import Priority, Smear, Status
+from wbcportal.smears.models import OPEN, Priority, Smear, Status
 from wbcportal.smears.refresh import ANALYSIS_JOB, refresh
 
 
@@ -25,8 +25,20 @@ def locked(smear_id: int) -> Iterator[Smear]:
 @contextmanager
 def changing(smear_id: int, *, by: User | None = None) -> Iterator[Smear]:
     with locked(smear_id) as smear:
+        was_signed = smear.status == Status.SIGNED
         yield smear
         refresh(smear, by=by)
+        if was_signed != (smear.status == Status.SIGNED):
+            # Afterwards, since two signers who each held one of a patient's smears would wait for each other.
+            transaction.on_commit(lambda: _compare_again(smear), robust=True)
+
+
+def _compare_again(smear: Smear) -> None:
+    """The patient's later smears now have another last result."""
+    later = Smear.objects.filter(patient=smear.patient_id, status__in=OPEN, collected_at__gte=smear.collected_at)
+    for pk in later.exclude(pk=smear.pk).values_list("pk", flat=True):
+        with changing(pk):
+            pass
 
 
 @contextmanager

@@ -1,23 +1,23 @@
 """A smear's cells as the differential reads them."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from django.db.models import Q, QuerySet
 
 from analysis.labels import BLASTS, Label
 from analysis.results import Reading
-from wbcportal.smears.models import Cell, Smear
+from wbcportal.smears.models import Cell, Mark, Smear
 
-LIVE = Q(superseded=False) | Q(held=True) | ~Q(label="")
-CALLED_BLAST = Q(prediction__label__in=BLASTS)
-UNDECIDED = Q(label="") & (Q(prediction__possible_blast=True) | Q(held=True) & (Q(superseded=True) | ~CALLED_BLAST))
+LIVE = Q(superseded=False) | Q(held=True) | Q(added=True) | ~Q(label="") | ~Q(marks="")
 
 
 @dataclass(frozen=True)
 class Readings:
-    machine: list[Reading]  # as if nobody had relabelled anything
+    machine: list[Reading]  # as if nobody had changed anything
     reviewed: list[Reading]
     doubtful: int  # possible blasts that a person looked at and could not classify
+    marks: Counter[Mark]
 
 
 def live_cells(smear: Smear) -> QuerySet[Cell]:
@@ -32,11 +32,18 @@ def reviewable_cells(smear: Smear) -> QuerySet[Cell]:
 
 def hold_suspects(smear: Smear) -> None:
     """Before a person has the smear analysed again, which must not be a way to make a suspected blast go away."""
-    live_cells(smear).filter(CALLED_BLAST | Q(prediction__possible_blast=True)).update(held=True)
+    live_cells(smear).filter(Q(prediction__label__in=BLASTS) | Q(prediction__possible_blast=True)).update(held=True)
 
 
-def reviewed(predicted: Reading, own: str, held: bool, superseded: bool) -> Reading:
-    """A cell as it stands, given a person's `own` label, if any."""
+def standing(cell: Cell) -> Reading:
+    """A cell as it stands, after all that people have done to it."""
+    assert cell.prediction
+    return _reviewed(cell.prediction.reading, cell.label, cell.held, cell.superseded, cell.added)
+
+
+def _reviewed(predicted: Reading, own: str, held: bool, superseded: bool, added: bool) -> Reading:
+    if added:
+        predicted = replace(predicted, counted=True)
     if own:
         return replace(predicted, label=Label(own), possible_blast=False)
     if held and (superseded or predicted.label not in BLASTS):
@@ -45,15 +52,17 @@ def reviewed(predicted: Reading, own: str, held: bool, superseded: bool) -> Read
 
 
 def read(smear: Smear) -> Readings:
-    machine, standing, doubtful = [], [], 0
+    machine, reviewed, doubtful, marked = [], [], 0, Counter[Mark]()
     predicted = (f"prediction__{name}" for name in ("label", "counted", "possible_blast", "apl_score"))
     second = ("opinion__label", "opinion__possible_blast")
-    rows = live_cells(smear).values_list("label", "held", "superseded", *predicted, *second)
-    for own, held, superseded, label, counted, possible, score, second_label, second_possible in rows:
+    rows = live_cells(smear).values_list("label", "held", "superseded", "added", "marks", *predicted, *second)
+    for own, held, superseded, added, marks, label, counted, possible, score, second_label, second_possible in rows:
         reading = Reading(label=Label(label), counted=counted, possible_blast=possible, apl_score=score)
         if not superseded:
             machine.append(reading)
-        standing.append(reviewed(reading, own, held, superseded))
+        reviewed.append(_reviewed(reading, own, held, superseded, added))
         suspected = possible or held or second_possible or label in BLASTS or second_label in BLASTS
         doubtful += bool(suspected) and own == Label.UNCLASSIFIED
-    return Readings(machine, standing, doubtful)
+        if marks:
+            marked.update(map(Mark, marks.split()))
+    return Readings(machine, reviewed, doubtful, marked)

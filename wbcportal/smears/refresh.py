@@ -1,24 +1,28 @@
 """`refresh`, the only writer of a smear's status, urgency, flags, counts and revision."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from django.db.models import Count, Q
+from django.utils import timezone
 
 from analysis.flags import Aml, Summary, referral_message, summarise
 from analysis.labels import BLASTS, Label
+from analysis.results import Reading
 from wbcportal.audit import trail
 from wbcportal.jobs.models import Job, State
+from wbcportal.lab import intervals
 from wbcportal.lab.models import Site
-from wbcportal.smears import readings, referral
-from wbcportal.smears.models import Ground, Priority, Smear, Status
+from wbcportal.smears import earlier, readings, referral
+from wbcportal.smears.models import Ground, Mark, Priority, Smear, Status
+from wbcportal.smears.observations import Observed
 
 ANALYSIS_JOB = "analysis"
 
 
 def refresh(smear: Smear, *, by: object | None = None) -> None:
     """Bring a locked smear up to date. `by` is the person who has just acted on its cells or findings, if any."""
-    was = smear.status
     if smear.voided_at:
         smear.status, smear.urgency = Status.VOID, 0
     elif report := smear.reports.order_by("version").last():
@@ -30,25 +34,32 @@ def refresh(smear: Smear, *, by: object | None = None) -> None:
     smear.aml, smear.apl = smear.flags["aml"], smear.flags["apl"]
     smear.revision += 1
     smear.save()
-    if was == Status.ANALYSING and smear.status in (Status.READY, Status.FAILED):
-        _record_outcome(smear)
 
 
 def _assess(smear: Smear, by: object | None) -> None:
-    smear.status, smear.unfinished, usable = _progress(smear)
-    rules, cells = Site.current().rules, readings.read(smear)
+    was, site, observed = smear.status, Site.current(), Observed.of(smear)
+    progress, unfinished, usable = _progress(smear)
+    rules, cells, tally = site.rules, readings.read(smear), observed.tally
     run = smear.runs.filter(primary=True).order_by("pk").last()
-    smear.scope = run.scope if run else ""
-    summary_of = partial(
-        summarise,
-        rules=rules,
-        wbc=smear.wbc,
-        wbc_corrected=smear.wbc_corrected,
-        unfinished=smear.unfinished or (None if usable else "no image is usable"),
-        child=smear.child,
-        known=run.labels if run else Label,
+    summary_of = partial(summarise, rules=rules, wbc=smear.wbc, wbc_corrected=smear.wbc_corrected, child=smear.child)
+    reviewed_summary_of = partial(
+        summary_of,
+        doubtful=cells.doubtful,
+        auer_rods=cells.marks[Mark.AUER_RODS] > 0,
+        smudges_counted=observed.smudges_counted,
+        bands_apart=site.bands_apart,
+        **_by_age(smear, site),
     )
-    summary, machine = summary_of(cells.reviewed, doubtful=cells.doubtful), summary_of(cells.machine)
+    doubt, known = unfinished or (None if usable else "no image is usable"), run.labels if run else Label
+    machine = summary_of(cells.machine, unfinished=doubt, known=known)
+    if tally:  # it stands in for images that failed or never came, but the cells that were found still raise flags
+        counted = [Reading(label=label) for label, count in tally.items() for _ in range(count)]
+        smear.status, smear.unfinished = (progress, unfinished) if progress == Status.ANALYSING else (Status.READY, "")
+        summary = reviewed_summary_of(counted + [replace(cell, counted=False) for cell in cells.reviewed])
+    else:
+        smear.status, smear.unfinished = progress, unfinished
+        summary = reviewed_summary_of(cells.reviewed, unfinished=doubt, known=known)
+    smear.scope = run.scope if run and not tally else ""
     outgrown = referral.is_outgrown(smear, summary, machine)
 
     # Half an upload can mislead, so its flags show but are not yet recorded. Once a person acts on it they are,
@@ -62,9 +73,23 @@ def _assess(smear: Smear, by: object | None) -> None:
             referral.raise_flag(smear, ground, by=by or trail.ANALYSIS)
 
     result = summary.as_json()
-    smear.differential, smear.flags = result["differential"], _standing(smear, result["flags"], outgrown)
+    smear.differential = result["differential"] | {"manual": bool(tally)}
+    smear.flags = _standing(smear, result["flags"], outgrown)
+    smear.flags |= earlier.changes(smear, rules)
     smear.leukocytes, smear.blasts = summary.differential.leukocytes, summary.differential.count(BLASTS)
     smear.urgency = _urgency(smear, summary)
+    if was == Status.ANALYSING and progress in (Status.READY, Status.FAILED):
+        _record_outcome(smear, failure=unfinished if progress == Status.FAILED else "")
+
+
+def _by_age(smear: Smear, site: Site) -> dict[str, Any]:
+    patient, day = smear.patient, timezone.localdate(smear.collected_at, site.zone)
+    if not (born := patient.birth_date):
+        return {}
+    return {
+        "newborn": (day - born).days < 7,
+        "references": intervals.references(site.intervals, intervals.months_between(born, day), patient.sex),
+    }
 
 
 def _progress(smear: Smear) -> tuple[Status, str, int]:
@@ -121,15 +146,15 @@ def _urgency(smear: Smear, summary: Summary) -> int:
     return 100 * tier + 10 * stat + int(summary.differential.percent(BLASTS) // 20)
 
 
-def _record_outcome(smear: Smear) -> None:
-    done = smear.status == Status.READY
+def _record_outcome(smear: Smear, failure: str) -> None:
+    found = {"leukocytes": smear.leukocytes, "blasts": smear.blasts, "flag": smear.flags["aml"]}
     trail.record(
         trail.ANALYSIS,
-        "analysis.finished" if done else "analysis.failed",
-        "Finished the analysis" if done else smear.unfinished[0].upper() + smear.unfinished[1:],
+        "analysis.failed" if failure else "analysis.finished",
+        failure[0].upper() + failure[1:] if failure else "Finished the analysis",
         smear=smear.pk,
         before={"status": Status.ANALYSING},
-        after={"status": smear.status, "leukocytes": smear.leukocytes, "blasts": smear.blasts, "flag": smear.aml},
+        after={"status": smear.status} | found,
     )
 
 

@@ -33,13 +33,21 @@ def register_patient(
     family_name: str,
     given_name: str = "",
     birth_date: date | None = None,
+    birth_estimated: bool = False,
     sex: str = Sex.UNKNOWN,
     by: User,
 ) -> Patient:
     require(by, Act.REGISTER)
     if birth_date and not EARLIEST <= birth_date <= timezone.localdate(timezone=Site.current().zone):
         raise ValidationError({"birth_date": f"The date of birth must lie between {EARLIEST.year} and today."})
-    values = {"mrn": mrn, "family_name": family_name, "given_name": given_name, "birth_date": birth_date, "sex": sex}
+    values: dict[str, Any] = {
+        "mrn": mrn,
+        "family_name": family_name,
+        "given_name": given_name,
+        "birth_date": birth_date,
+        "sex": sex,
+    }
+    values["birth_estimated"] = birth_estimated and bool(birth_date)
     patient = Patient(**values, mrn_key=_key("mrn", mrn), search_text=search.fold(f"{mrn} {family_name} {given_name}"))
     patient.clean_fields()
     with _unique("mrn", "A patient with this record number is already registered."):
@@ -61,12 +69,15 @@ def register_smear(
     layout: str = Layout.AUTO,
     method: str | None = None,
     microscope: Microscope | None = None,
-    requester: str = "",
     expected_images: int | None = None,
     synthetic: bool = False,
     by: User,
+    **details: Any,
 ) -> Smear:
-    """`wbc` is in the site's entry unit. The site's settings stand in for `wbc_corrected` and `method`."""
+    """`wbc` is in the site's entry unit. The site's settings stand in for `wbc_corrected` and `method`.
+
+    `details` are any of `DETAILS`.
+    """
     require(by, Act.REGISTER)
     site = Site.current()
     if not collected_at.date() >= EARLIEST or collected_at > timezone.now() + CLOCK_SLACK:
@@ -83,10 +94,10 @@ def register_smear(
         "layout": layout,
         "method": method or site.method,
         "microscope": microscope,
-        "requester": requester,
+        **details,
     }
     smear = Smear(**values, patient=patient, age=age, accession_key=_key("accession", accession), synthetic=synthetic)
-    smear.clean_fields(exclude=["differential", "flags"])
+    _check(smear, values)
     with _unique("accession", "A smear with this accession is already registered."):
         smear.save()
     trail.record(by, "smear.registered", "Registered the smear", smear=smear.pk, after=values | {"mrn": patient.mrn})
@@ -98,13 +109,14 @@ def register_smear(
 
 
 def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear:
-    """Correct the WBC, priority, requester, layout, method or microscope. The last three start another analysis."""
+    """Correct the details, WBC, priority, layout, method or microscope. The last three start another analysis."""
     values = dict(changes)
     confirmed = values.pop("wbc_confirmed", False)
     with reviewing(smear, by=by, findings=bool(values.keys() & REANALYSED)) as smear:
         if values.get("wbc") is not None:
             values["wbc"] = read_wbc(values["wbc"], Site.current(), confirmed=confirmed)
         before, after = trail.assign(smear, values)
+        _check(smear, after)
         if after:
             trail.record(by, "smear.changed", "Changed the order", smear=smear.pk, before=before, after=after)
         if "priority" in after:
@@ -113,6 +125,13 @@ def change_order(smear: Smear, changes: Mapping[str, Any], *, by: User) -> Smear
             hold_suspects(smear)
             request_analysis(smear)
     return smear
+
+
+def _check(smear: Smear, changed: Mapping[str, Any]) -> None:
+    smear.clean_fields(exclude=[field.name for field in Smear._meta.fields if field.name not in changed])
+    received = changed.get("received_at")
+    if received and not smear.collected_at - CLOCK_SLACK <= received <= timezone.now() + CLOCK_SLACK:
+        raise ValidationError({"received_at": "The specimen must be received between its collection and now."})
 
 
 def _key(field: str, identifier: str) -> str:

@@ -1,11 +1,13 @@
 """Patient → Smear → Original → Image → Cell, and what is said about them."""
 
-from wbcportal.smears.models.cells import Cell, Edit, Embedding, Prediction, Sheet
+from wbcportal.smears.models.cells import Cell, Embedding, Mark, Prediction, Sheet
 from wbcportal.smears.models.images import Image, Original, Outcome, Receipt, Upload
-from wbcportal.smears.models.orders import LAYOUTS, OPEN, Patient, Priority, Run, Sex, Smear, Status
+from wbcportal.smears.models.orders import DETAILS, LAYOUTS, OPEN, Patient, Priority, Run, Sex, Smear, Status
 from wbcportal.smears.models.results import Decision, Flag, Ground, Report, Verdict
+from wbcportal.smears.models.review import Edit, Observation, Reference, Visit
 
 __all__ = [
+    "DETAILS",
     "LAYOUTS",
     "OPEN",
     "Cell",
@@ -15,12 +17,15 @@ __all__ = [
     "Flag",
     "Ground",
     "Image",
+    "Mark",
+    "Observation",
     "Original",
     "Outcome",
     "Patient",
     "Prediction",
     "Priority",
     "Receipt",
+    "Reference",
     "Report",
     "Run",
     "Sex",
@@ -29,4 +34,5 @@ __all__ = [
     "Status",
     "Upload",
     "Verdict",
+    "Visit",
 ]

@@ -15,6 +15,17 @@ def labels() -> list[tuple[str, str]]:
     return [(str(label), label.text) for label in Label]
 
 
+class Mark(models.TextChoices):
+    """A cell's attributes, and the choice to show it on the report."""
+
+    AUER_RODS = "auer_rods", "Auer rods"
+    TOXIC_GRANULATION = "toxic_granulation", "Toxic granulation"
+    DOHLE_BODIES = "dohle_bodies", "Döhle bodies"
+    HYPERSEGMENTATION = "hypersegmentation", "Hypersegmentation"
+    DYSPLASIA = "dysplasia", "Dysplasia"
+    PRINTED = "printed", "Print on the report"
+
+
 class Sheet(models.Model):
     """One JPEG that holds the pictures of many cells, so that a gallery takes few requests."""
 
@@ -29,7 +40,7 @@ class Sheet(models.Model):
 
 
 class Cell(models.Model):
-    """Its id and a person's label outlast re-analysis."""
+    """Its id, and all that people did to it, outlast re-analysis."""
 
     smear = models.ForeignKey(Smear, models.PROTECT, related_name="cells")
     image = models.ForeignKey(Image, models.PROTECT, related_name="cells")
@@ -45,6 +56,9 @@ class Cell(models.Model):
     held = models.BooleanField(default=False)  # once suspected of being a blast, so no later run clears it
     label = models.CharField(max_length=24, choices=labels, blank=True)  # a person's
     labelled_by = models.CharField(max_length=150, blank=True)
+    marks = models.CharField(max_length=200, blank=True)  # values of `Mark`, with spaces between
+    added = models.BooleanField(default=False)  # by a person, so it counts whatever a run says
+    changed_by = models.CharField(max_length=150, blank=True)  # who made this version
 
     def __str__(self) -> str:
         return f"cell {self.pk}"
@@ -52,7 +66,7 @@ class Cell(models.Model):
     @property
     def in_result(self) -> bool:
         """As `readings.LIVE` has it for queries."""
-        return not self.superseded or self.held or bool(self.label)
+        return not self.superseded or self.held or self.added or bool(self.label or self.marks)
 
 
 class Prediction(AppendOnly):
@@ -83,14 +97,3 @@ class Embedding(models.Model):
 
     def __str__(self) -> str:
         return f"embedding {self.pk}"
-
-
-class Edit(models.Model):
-    """An edit that has been applied, under the id that its sender chose, so that a retry changes nothing."""
-
-    id = models.UUIDField(primary_key=True)
-    smear = models.ForeignKey(Smear, models.PROTECT, related_name="edits")
-    digest = models.CharField(max_length=64)  # of what it asked for
-
-    def __str__(self) -> str:
-        return f"edit {self.pk}"

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
@@ -35,12 +36,20 @@ class Status(models.TextChoices):
 OPEN = (Status.EMPTY, Status.ANALYSING, Status.FAILED, Status.READY)
 LAYOUTS = [(Layout.AUTO, "Automatic"), (Layout.FIELDS, "Camera fields"), (Layout.SINGLE_CELLS, "Single-cell exports")]
 
+_GRAMS = "Enter the haemoglobin in g/L, from 21 to 260: 13.5 g/dL is 135 g/L."
+_COUNT = "Enter the platelets in ×10⁹/L, from 0 to 5000: 250,000 a µL is 250."
+HAEMOGLOBIN = [MinValueValidator(21, _GRAMS), MaxValueValidator(260, _GRAMS)]
+PLATELETS = [MinValueValidator(0, _COUNT), MaxValueValidator(5000, _COUNT)]
+# The plain details of an order, which no result depends on.
+DETAILS = ("requester", "ward", "telephone", "received_at", "clinical_details", "haemoglobin", "platelets")
+
 
 class Patient(models.Model):
     mrn = models.CharField("record number", max_length=64)
     family_name = models.CharField(max_length=100)
     given_name = models.CharField(max_length=100, blank=True)
     birth_date = models.DateField("date of birth", null=True, blank=True)
+    birth_estimated = models.BooleanField("the date of birth is an estimate", default=False)
     sex = models.CharField(max_length=1, choices=Sex, default=Sex.UNKNOWN)
     mrn_key = models.TextField(unique=True, editable=False)
     search_text = models.TextField(editable=False)
@@ -67,6 +76,12 @@ class Smear(models.Model):
     collected_at = models.DateTimeField("collected")
     age = models.PositiveSmallIntegerField(null=True, editable=False)  # whole years at collection
     requester = models.CharField(max_length=200, blank=True)
+    ward = models.CharField(max_length=100, blank=True)
+    telephone = models.CharField("telephone for urgent results", max_length=64, blank=True)
+    received_at = models.DateTimeField("received", null=True, blank=True)
+    clinical_details = models.CharField(max_length=1000, blank=True)
+    haemoglobin = models.FloatField("haemoglobin (g/L)", null=True, blank=True, validators=HAEMOGLOBIN)
+    platelets = models.FloatField("platelets (×10⁹/L)", null=True, blank=True, validators=PLATELETS)
     priority = models.CharField(max_length=8, choices=Priority, default=Priority.ROUTINE)
     wbc = models.FloatField("WBC", null=True, blank=True)  # ×10⁹/L, whatever the entry unit
     wbc_corrected = models.BooleanField("the WBC is already corrected for nucleated red cells", default=False)
@@ -96,7 +111,11 @@ class Smear(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["accession_key"], condition=models.Q(voided_at=None), name="one_accession")
         ]
-        indexes = [models.Index(fields=["status", "-urgency", "created_at"])]
+        indexes = [
+            models.Index(fields=["status", "-urgency", "created_at"]),
+            models.Index(fields=["status", "-created_at"]),
+            models.Index(fields=["accession_key"]),  # a search scans this, which is far smaller than the table
+        ]
 
     def __str__(self) -> str:
         return f"smear {self.pk}"
