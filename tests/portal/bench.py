@@ -9,6 +9,7 @@ from django.test import Client
 
 from analysis.labels import Label
 from analysis.results import Cell
+from tests.lis import Message
 from tests.slides import drawn
 from wbcportal.accounts.actions import add_user, issue_token
 from wbcportal.jobs.worker import drain
@@ -71,6 +72,19 @@ class Person:
             run = locked.runs.create(method="neural", model="laid-down", labels=list(Label))
             save_findings(run, {locked.images.get(): found})
         return smear
+
+    def counted(self, tally, **details):
+        """A smear with a manual count and no images."""
+        smear = self.register(**details)
+        response = self.send(f"smears/{smear}/observations/", edit=str(uuid4()), name="tally", value=tally)
+        assert response.status_code == 200, response.content
+        return smear
+
+    def pdf(self, smear, version=1):
+        return self.api.get(f"/api/v1/smears/{smear}/reports/{version}/pdf/").content
+
+    def hl7(self, smear, version=1):
+        return Message(self.api.get(f"/api/v1/smears/{smear}/reports/{version}/hl7/").content)
 
     def smear(self, smear):
         return self.get(f"smears/{smear}/")

@@ -36,12 +36,16 @@ TABLE = {
     "patients/<id:patient_id>/new-smear/": BENCH,
     "smears/<id:smear_id>/": BENCH,
     "smears/<id:smear_id>/report/": BENCH,
+    "smears/<id:smear_id>/report/<id:version>/": BENCH,
     # The admin's pages
     "cohorts/": ADMIN,
     "audit/": ADMIN,
     "settings/": ADMIN,
     "microscopes/": ADMIN,
     "microscopes/<id:microscope_id>/retire/": ADMIN,
+    "lis/": ADMIN,
+    "lis/<id:delivery_id>/send/": ADMIN,
+    "lis/<id:delivery_id>/give-up/": ADMIN,
     # The API: records
     "api/v1/schema/": PUBLIC,
     "api/v1/patients/": BENCH,
@@ -74,6 +78,12 @@ TABLE = {
     SMEAR + "sign/": BENCH,
     # The API: reports
     SMEAR + "reports/": BENCH,
+    SMEAR + "reports/<id:version>/pdf/": BENCH,
+    SMEAR + "reports/<id:version>/hl7/": BENCH,
+    "api/v1/lis/": ADMIN,
+    "api/v1/lis/outbox/": ADMIN,
+    "api/v1/lis/outbox/<id:delivery_id>/send/": ADMIN,
+    "api/v1/lis/outbox/<id:delivery_id>/give-up/": ADMIN,
     # The API: administration
     "api/v1/cohorts/export.csv": ADMIN,
 }

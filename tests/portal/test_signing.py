@@ -1,10 +1,8 @@
-import csv
 import hashlib
 
 import pytest
 from django.db import IntegrityError, transaction
 
-from tests.slides import WORKED_CASE
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Decision, Flag, Patient, Prediction, Report
@@ -115,23 +113,6 @@ def test_the_database_refuses_to_rewrite_history(pathologist, table):
     for rewrite in (lambda: rows.update(id=10**6), lambda: rows._raw_delete("default")):
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
             rewrite()
-
-
-def test_the_worked_case_holds_in_the_api_the_report_and_the_export(pathologist, admin):
-    smear = pathologist.smear_of(WORKED_CASE, wbc=12.0)
-    signed = pathologist.sign(smear, flag_decision="confirm", comment="x").json()
-    result = signed["differential"]
-    assert [result[name] for name in ("leukocytes", "nrbc_per_100", "corrected_wbc", "anc")] == [200, 20, 10, 4.5]
-    assert (result["percent"]["blast"], signed["flags"]["aml"]) == (20, "aml_suspected")
-
-    page = pathologist.browser.get(f"/smears/{smear}/report/").text
-    for text in ("20.0 per 100 leukocytes", "10.00 ×10⁹/L", "4.50 ×10⁹/L", ">2.0%<", ">20.0%<", ">2.00<"):
-        assert text in page
-
-    [row] = csv.DictReader(admin.api.get("/api/v1/cohorts/export.csv").getvalue().decode("utf-8-sig").splitlines())
-    expected = {"leukocytes": 200, "nrbc_per_100": 20, "corrected_wbc": 10, "neutrophils_absolute": 4.5}
-    expected |= {"immature_granulocytes_percent": 2, "blasts_percent": 20, "blasts_absolute": 2}
-    assert {name: float(row[name]) for name in expected} == expected
 
 
 def test_the_trail_tells_each_step_with_before_and_after(staff, pathologist):

@@ -9,7 +9,7 @@ from rest_framework import serializers as s
 from analysis.imaging.quality import caveat
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Microscope, Site
-from wbcportal.smears.models import DETAILS, Image, Observation, Patient, Receipt, Report, Smear, Upload
+from wbcportal.smears.models import DETAILS, Image, Observation, Patient, Receipt, Smear, Upload
 
 
 @extend_schema_serializer(component_name="Patient")
@@ -106,15 +106,6 @@ class EventOut(s.ModelSerializer):
     class Meta:
         model = Event
         fields = ["id", "at", "actor", "action", "summary", "changes", "reason"]
-
-
-@extend_schema_serializer(component_name="Report")
-class ReportOut(s.ModelSerializer):
-    content = s.DictField()
-
-    class Meta:
-        model = Report
-        fields = ["version", "sha256", "snapshot", "content"]
 
 
 def images_of(smear: Smear) -> Any:

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.outputs import EventOut, MicroscopeOut, PatientOut, ReportOut, SmearOut
+from wbcportal.api.outputs import EventOut, MicroscopeOut, PatientOut, SmearOut
 from wbcportal.audit import trail
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Microscope
@@ -74,15 +74,6 @@ class Microscopes(Endpoint):
     def get(self, request: Request) -> Response:
         """The calibrated profiles that a smear can name."""
         return Response(MicroscopeOut(Microscope.in_use(), many=True).data)
-
-
-class Reports(Endpoint):
-    @extend_schema(responses=ReportOut(many=True))
-    def get(self, request: Request, smear_id: int) -> Response:
-        """The signed reports. `sha256` is the hash of `snapshot` in UTF-8, and `content` is the snapshot parsed."""
-        smear = self.smear()
-        trail.record_view(self.user, smear.pk)
-        return Response(ReportOut(smear.reports.order_by("version"), many=True).data)
 
 
 class History(Endpoint):

@@ -1,7 +1,7 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from wbcportal.api import cohorts, edits, images, records, review, signing
+from wbcportal.api import cohorts, edits, images, lis, records, reports, review, signing
 
 smear = [
     path("", records.OneSmear.as_view(), name="api-smear"),
@@ -23,7 +23,9 @@ smear = [
     path("reanalyse/", review.Reanalysis.as_view()),
     path("void/", review.Voiding.as_view()),
     path("sign/", signing.Signing.as_view()),
-    path("reports/", records.Reports.as_view()),
+    path("reports/", reports.Reports.as_view()),
+    path("reports/<id:version>/pdf/", reports.Pdf.as_view(), name="report-pdf"),
+    path("reports/<id:version>/hl7/", reports.Hl7.as_view(), name="report-hl7"),
     path("history/", records.History.as_view()),
 ]
 urlpatterns = [
@@ -34,5 +36,9 @@ urlpatterns = [
     path("smears/", records.Smears.as_view()),
     path("smears/<id:smear_id>/", include(smear)),
     path("cohorts/export.csv", cohorts.Export.as_view(), name="cohort-export"),
+    path("lis/", lis.Settings.as_view()),
+    path("lis/outbox/", lis.Outbox.as_view()),
+    path("lis/outbox/<id:delivery_id>/send/", lis.SendNow.as_view()),
+    path("lis/outbox/<id:delivery_id>/give-up/", lis.GiveUp.as_view()),
     path("schema/", SpectacularAPIView.as_view()),
 ]

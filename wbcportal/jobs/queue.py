@@ -8,11 +8,13 @@ from typing import Any
 from uuid import uuid4
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from wbcportal.jobs.models import Job, State
 
 ATTEMPTS = 3
+SOON = 5.0  # seconds: a worker stays awake for a job that is due this soon, and the sweeper wakes it for any other
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ def enqueue(kind: str, subject: int, *, priority: int = 0, delay: float = 0) -> 
     if job.state == State.RUNNING:
         job.again = True
     elif job.state == State.WAITING:
+        if job.due_at > due_at + timedelta(seconds=SOON):  # no worker is staying awake for it
+            transaction.on_commit(wake)
         job.due_at = min(job.due_at, due_at)
     else:
         job.state, job.due_at, job.failures, job.error = State.WAITING, due_at, 0, ""
@@ -54,13 +58,19 @@ def reprioritise(kind: str, subject: int, priority: int) -> None:
     Job.objects.filter(kind=kind, subject=subject).update(priority=priority)
 
 
+def due(within: float = 0) -> QuerySet[Job]:
+    """The waiting jobs whose time has come, or will `within` so many seconds."""
+    return Job.objects.filter(state=State.WAITING, due_at__lte=timezone.now() + timedelta(seconds=within))
+
+
 def claim(worker: str) -> Job | None:
     """Take the most urgent job that is due. Of two workers that try for one job, the UPDATE lets one win."""
-    due = Job.objects.filter(state=State.WAITING, due_at__lte=timezone.now())
-    for pk in due.order_by("-priority", "due_at").values_list("pk", flat=True)[:10]:
+    for pk in due().order_by("-priority", "due_at").values_list("pk", flat=True)[:10]:
         mine = uuid4()
-        if due.filter(pk=pk).update(
-            state=State.RUNNING, claim=mine, claimed_at=timezone.now(), worker=worker, again=False
+        if (
+            due()
+            .filter(pk=pk)
+            .update(state=State.RUNNING, claim=mine, claimed_at=timezone.now(), worker=worker, again=False)
         ):
             return Job.objects.filter(pk=pk, claim=mine).first()
     return None

@@ -32,7 +32,7 @@ def sweep() -> None:
     silent = Q(claimed_at__lt=now - SILENCE) & ~Q(worker__in=living_workers().values("name"))
     _release(silent | Q(claimed_at__lt=now - LONGEST_SLICE), "the worker stopped answering")
     Worker.objects.filter(seen_at__lt=now - timedelta(days=1)).delete()
-    if Job.objects.filter(state=State.WAITING).exists():
+    if queue.due(queue.SOON).exists():
         broker.wake()
         broker.forget_delivered()
 

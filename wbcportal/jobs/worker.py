@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from wbcportal.jobs import queue
 from wbcportal.jobs.broker import WAKE, app
-from wbcportal.jobs.models import Job, State, Worker
+from wbcportal.jobs.models import Job, Worker
 from wbcportal.jobs.sweeper import HEARTBEAT, every
 
 __all__ = ["app", "drain"]
@@ -31,8 +31,8 @@ def work() -> None:
 
 
 def drain() -> None:
-    """Run jobs until none is waiting."""
-    while Job.objects.filter(state=State.WAITING).exists():
+    """Run jobs until none is due soon."""
+    while queue.due(queue.SOON).exists():
         if job := queue.claim(NAME):
             _run(job)
         else:

@@ -9,6 +9,7 @@ from django.utils.functional import SimpleLazyObject
 
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.models import Site
+from wbcportal.reports import outbox
 
 
 class FormRenderer(TemplatesSetting):
@@ -21,5 +22,6 @@ def context(request: HttpRequest) -> dict[str, Any]:
     return {
         "demo": settings.DEMO,
         "laboratory": SimpleLazyObject(Site.current),
+        "lis_failing": outbox.failing,
         "may": {act.name.lower(): may(user, act) for act in Act},
     }

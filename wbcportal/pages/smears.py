@@ -1,15 +1,13 @@
 """From registering a smear to reading its report."""
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.dateparse import parse_date, parse_datetime
 
 from analysis.imaging.decoding import MAX_BYTES
 from analysis.labels import BLASTS, LEUKOCYTES, Label
 from wbcportal.accounts.permissions import Act, may
-from wbcportal.audit import trail
 from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.pages.access import faults_on, permitted, typed_query
 from wbcportal.pages.forms import NO_PROFILE, PatientForm, SmearForm
@@ -76,24 +74,3 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
         "maxImages": MAX_IMAGES,
     }
     return render(request, "smear.html", {"settings": settings, "smear": smear})
-
-
-def report(request: HttpRequest, smear_id: int) -> HttpResponse:
-    """Drawn from the snapshot alone."""
-    user, smear = permitted(request, Act.VIEW), get_object_or_404(Smear, pk=smear_id)
-    if not (signed := smear.reports.order_by("version").last()):
-        raise Http404
-    trail.record_view(user, smear.pk)
-    content = signed.content
-    context = {
-        "smear": smear,
-        "report": content,
-        "sha256": signed.sha256,
-        "born": parse_date(content["patient"]["birth_date"] or ""),
-        "collected": parse_datetime(content["order"]["collected_at"]),
-        "signed": parse_datetime(content["signature"]["at"]),
-        "child": smear.child,
-        "left_out": sum(image["status"] != "ok" for image in content["images"]),
-    }
-    with timezone.override(content["laboratory"]["time_zone"]):
-        return render(request, "report.html", context)

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from wbcportal.pages import accounts, admin, smears, worklist
+from wbcportal.pages import accounts, admin, lis, reports, smears, worklist
 
 urlpatterns = [
     path("", worklist.worklist, name="worklist"),
@@ -14,7 +14,11 @@ urlpatterns = [
     path("patients/find/", smears.find_patient, name="find-patient"),
     path("patients/<id:patient_id>/new-smear/", smears.new_smear, name="new-smear"),
     path("smears/<id:smear_id>/", smears.smear, name="smear"),
-    path("smears/<id:smear_id>/report/", smears.report, name="report"),
+    path("smears/<id:smear_id>/report/", reports.report, name="report"),
+    path("smears/<id:smear_id>/report/<id:version>/", reports.report, name="report"),
+    path("lis/", lis.lis, name="lis"),
+    path("lis/<id:delivery_id>/send/", lis.send_now, name="send-now"),
+    path("lis/<id:delivery_id>/give-up/", lis.give_up, name="give-up"),
     path("cohorts/", admin.cohorts, name="cohorts"),
     path("audit/", admin.audit, name="audit"),
     path("settings/", admin.site, name="site"),

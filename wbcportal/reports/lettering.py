@@ -25,17 +25,15 @@ def load_font() -> frozenset[int]:
 
 def markup(text: str) -> str:
     """Text for a Paragraph. A character that cannot be printed shows as its code point, such as [U+738B]."""
-    lines = unicodedata.normalize("NFC", text).splitlines()
-    return "<br/>".join(escape("".join(map(_printed, line))) for line in lines)
+    return escape("".join(map(_printed, unicodedata.normalize("NFC", text))))
 
 
 def _printed(character: str) -> str:
-    kind = unicodedata.category(character)
-    if character == "\t" or kind == "Zs":
+    if character.isspace():
         return " "
     if "GEORGIAN MTAVRULI" in unicodedata.name(character, ""):  # capitals that are newer than the font
         character = character.lower()
-    visible = not kind.startswith("C") and unicodedata.bidirectional(character) not in RIGHT_TO_LEFT
+    visible = character.isprintable() and unicodedata.bidirectional(character) not in RIGHT_TO_LEFT
     # reportlab maps only the basic plane back to text, so any other character could not be searched or copied.
     if visible and ord(character) in load_font() and ord(character) <= 0xFFFF:
         return character

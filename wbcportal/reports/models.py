@@ -1,9 +1,20 @@
+import re
+from ipaddress import ip_address
+
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
 from wbcportal.audit.models import AppendOnly
 from wbcportal.smears.models import Report
+
+HOST_NAME = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?", re.ASCII)
+
+
+def control_id(report: Report) -> str:
+    """Names a report's HL7 message. It is the same at every attempt, so that a LIS can tell a repeat."""
+    return report.sha256[:20]
 
 
 class Printout(AppendOnly):
@@ -27,8 +38,18 @@ class Receiver(models.Model):
     application = models.CharField("receiving application", max_length=20, blank=True, help_text="MSH-5")
     facility = models.CharField("receiving facility", max_length=20, blank=True, help_text="MSH-6")
 
+    SETTINGS = ("host", "port", "tls", "sending_facility", "application", "facility")
+
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
+
+    def clean(self) -> None:
+        if self.host and not HOST_NAME.fullmatch(self.host):
+            try:
+                ip_address(self.host)
+            except ValueError:
+                advice = "Give only a host name or an IP address, such as lis.example.org. The port has its own field."
+                raise ValidationError({"host": advice}) from None
 
     @classmethod
     def current(cls) -> "Receiver":
@@ -60,3 +81,11 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"delivery {self.pk}"
+
+    @property
+    def pending(self) -> bool:
+        return self.state in PENDING
+
+    @property
+    def control_id(self) -> str:
+        return control_id(self.report)

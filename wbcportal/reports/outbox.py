@@ -1,9 +1,123 @@
-"""The reports that are on their way to the LIS."""
+"""The reports that are on their way to the LIS, and what an admin may do about them."""
 
-from wbcportal.reports.models import Delivery, Progress
+from collections.abc import Mapping
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from wbcportal.accounts.models import User
+from wbcportal.accounts.permissions import Act, require
+from wbcportal.audit import trail
+from wbcportal.jobs import queue
+from wbcportal.jobs.models import Job, State
+from wbcportal.jobs.sweeper import living_workers
+from wbcportal.reports.models import PENDING, Delivery, Progress, Receiver
+from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Report
+
+DELIVERY_JOB = "delivery"
+THE_OUTBOX = 1  # the job's one subject: with one job, no two workers can overtake each other
 
 
 def post(report: Report) -> None:
-    if not report.content["synthetic"]:
+    """Made-up smears never enter. A version that corrects one which went out waits even while there is no receiver."""
+    if report.content["synthetic"] or settings.DEMO:
+        return
+    corrects = Delivery.objects.filter(report__smear=report.smear_id).exclude(state=Progress.UNSENT)
+    if Receiver.current().host or corrects.exists():
+        Delivery.objects.create(report=report, state=Progress.WAITING)
+        _start()
+    else:
         Delivery.objects.create(report=report, state=Progress.UNSENT)
+
+
+def deliveries() -> QuerySet[Delivery]:
+    """Newest first. `replaced` marks those whose smear has a later version."""
+    later = Report.objects.filter(smear=OuterRef("report__smear"), version__gt=OuterRef("report__version"))
+    rows = Delivery.objects.select_related("report").defer("report__snapshot")
+    return rows.annotate(replaced=Exists(later)).order_by("-pk")
+
+
+def backlog() -> QuerySet[Delivery]:
+    """The current reports that were signed while no receiver was named."""
+    return deliveries().filter(state=Progress.UNSENT, replaced=False)  # type: ignore[misc]
+
+
+def failing() -> bool:
+    return Delivery.objects.filter(state__in=PENDING).exclude(problem="").exists() or bool(standstill())
+
+
+def standstill() -> str:
+    """Why reports are waiting although nothing is being tried, if that is so."""
+    if not Delivery.objects.filter(state__in=PENDING).exists():
+        return ""
+    if not Receiver.current().host:
+        return "no receiver is named"
+    if failed := Job.objects.filter(kind=DELIVERY_JOB, state=State.FAILED).first():
+        return failed.error
+    return "" if living_workers().exists() else "no worker is running"
+
+
+@transaction.atomic
+def change_receiver(values: Mapping[str, Any], *, send_backlog: bool = False, by: User) -> Receiver:
+    require(by, Act.SETTINGS)
+    if settings.DEMO:
+        raise ValidationError("The demo sends nothing to a LIS.")
+    receiver = Receiver.current()
+    before, after = trail.assign(receiver, values)
+    receiver.full_clean(validate_unique=False)
+    receiver.save()
+    now = timezone.now()
+    Delivery.objects.filter(state__in=PENDING).update(due_at=now)
+    if send_backlog and (released := backlog().update(state=Progress.WAITING, due_at=now)):
+        after["earlier_reports_to_send"] = released
+    if after:
+        trail.record(by, "lis.changed", "Changed the LIS's settings", before=before, after=after)
+    _start()
+    return receiver
+
+
+@transaction.atomic
+def send_now(delivery_id: int, *, by: User) -> None:
+    """Without waiting for the next attempt; or once more, if it has been delivered or given up."""
+    delivery = _locked(delivery_id, by)
+    if not Receiver.current().host:
+        raise Conflict("Name a receiver first.")
+    if not delivery.pending:
+        if delivery.replaced:  # type: ignore[attr-defined]
+            raise Conflict("This report has a later version, which it would overwrite in the LIS. Send that one.")
+        delivery.state, delivery.attempts, delivery.rejections, delivery.problem = Progress.WAITING, 0, 0, ""
+    delivery.due_at = timezone.now()
+    delivery.save()
+    record(by, "report.requeued", "Asked to send version {} to the LIS", delivery)
+    _start()
+
+
+@transaction.atomic
+def give_up(delivery_id: int, reason: str, *, by: User) -> None:
+    """For a message that the LIS will never take. Those behind it go on."""
+    delivery = _locked(delivery_id, by)
+    if not delivery.pending:
+        raise Conflict("This report is no longer waiting.")
+    delivery.state = Progress.DROPPED
+    delivery.save()
+    record(by, "report.dropped", "Gave up sending version {} to the LIS", delivery, reason)
+    _start()
+
+
+def record(actor: object, action: str, summary: str, delivery: Delivery, reason: str = "") -> None:
+    report = delivery.report
+    trail.record(actor, action, summary.format(report.version), smear=report.smear_id, reason=reason)
+
+
+def _locked(delivery_id: int, by: User) -> Delivery:
+    require(by, Act.SETTINGS)
+    return deliveries().select_for_update(of=["self"]).get(pk=delivery_id)
+
+
+def _start() -> None:
+    queue.enqueue(DELIVERY_JOB, THE_OUTBOX)

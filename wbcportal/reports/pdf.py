@@ -14,9 +14,11 @@ from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import (
     BaseDocTemplate,
+    CondPageBreak,
     Flowable,
     Frame,
     Image,
+    KeepInFrame,
     KeepTogether,
     PageTemplate,
     Paragraph,
@@ -31,6 +33,7 @@ from wbcportal.reports.wording import Fact, Wording
 MARGIN = 17 * mm
 WIDTH = A4[0] - 2 * MARGIN
 FOOT = 20 * mm
+TALLEST_HEAD = 90 * mm
 PICTURES_A_ROW = 6
 
 INK, MUTED, LINE, SUNK = map(HexColor, ("#1a1d26", "#4d5464", "#c9cdd8", "#f1f2f6"))
@@ -50,8 +53,8 @@ def render(wording: Wording, sha256: str) -> bytes:
     """`sha256` is the snapshot's. The same snapshot gives the same bytes, until the layout or reportlab changes."""
     with _drawing:
         load_font()
-        file, head = io.BytesIO(), _head(wording)
-        top = A4[1] - 13 * mm - head.wrap(WIDTH, A4[1])[1]
+        file, head = io.BytesIO(), KeepInFrame(WIDTH, TALLEST_HEAD, [_head(wording)], mode="shrink")
+        top = A4[1] - 13 * mm - head.wrapOn(Canvas(io.BytesIO()), WIDTH, TALLEST_HEAD)[1]
         body = Frame(MARGIN, FOOT, WIDTH, top - FOOT, leftPadding=0, rightPadding=0, topPadding=8)
         page = PageTemplate(frames=[body], onPage=lambda canvas, _: head.drawOn(canvas, MARGIN, top))
         document = BaseDocTemplate(
@@ -90,7 +93,13 @@ class _Numbered(Canvas):
 
 
 def _text(text: str, style: ParagraphStyle = BODY, **changes: Any) -> Paragraph:
+    """One paragraph, whatever line breaks the text has."""
     return Paragraph(markup(text), style.clone(style.name, **changes))
+
+
+def _typed(text: str) -> list[Flowable]:
+    """Keeps the writer's lines."""
+    return [_text(line) if line.strip() else Spacer(0, 5) for line in text.splitlines()]
 
 
 def _table(rows: list[list[Any]], shares: Sequence[float], *commands: tuple, **options: Any) -> Table:
@@ -110,7 +119,7 @@ def _head(wording: Wording) -> Table:
             [_text(wording.laboratory, textColor=MUTED), ""],
             [_text(wording.identity, SMALL, textColor=INK), ""],
         ],
-        [0.4, 0.6],
+        [0.33, 0.67],
         ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
         ("TOPPADDING", (1, 0), (1, 0), 5),
         ("SPAN", (0, 1), (1, 1)),
@@ -138,17 +147,20 @@ def _story(wording: Wording) -> Iterator[Flowable]:
 def _results(wording: Wording) -> Iterator[Flowable]:
     if wording.clinical_details:
         yield _text("Clinical details", SMALL, keepWithNext=True)
-        yield _text(wording.clinical_details)
+        yield from _typed(wording.clinical_details)
     yield _text("Conclusion", HEADING)
     colour, wash = (FLAG, FLAG_WASH) if wording.flagged else (MUTED, SUNK)
     sentences = [_text(each.text, LEADING if each.strong else BODY) for each in wording.conclusion]
     yield _panel(sentences, wash, ("LINEBEFORE", (0, 0), (0, -1), 3, colour, "butt"))
     for name, text in wording.comments:
+        yield CondPageBreak(3 * HEADING.leading)  # keepWithNext would move a long comment whole to the next page
         yield _text(name, HEADING, keepWithNext=False)
-        yield _text(text)
+        yield from _typed(text)
     yield KeepTogether([_text(wording.count_title, HEADING), _differential(wording), _facts(wording.totals)])
     yield _text("Morphology", HEADING)
-    yield _facts(wording.morphology)
+    if wording.morphology:
+        yield _facts(wording.morphology)
+    yield _text(wording.not_assessed)
     yield from _cells(wording)
 
 

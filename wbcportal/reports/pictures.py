@@ -2,6 +2,7 @@
 
 import io
 import logging
+from base64 import b64encode
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,21 +20,26 @@ class Picture:
     caption: str
     jpeg: bytes | None
 
+    @property
+    def uri(self) -> str:
+        return f"data:image/jpeg;base64,{b64encode(self.jpeg or b'').decode()}"
+
 
 def pictures(content: dict[str, Any]) -> list[Picture]:
     """A lost file must not keep a result from being signed, so its place says that it is missing."""
     found = []
     for chosen in content.get("pictures", []):
+        caption = ", ".join([chosen["label"], *chosen["attributes"]])
         try:
-            found.append(Picture(chosen["label"], _tile(chosen)))
+            found.append(Picture(caption, _tile(chosen)))
         except OSError:
             log.exception("A cell's picture cannot be read.")
-            found.append(Picture(f"{chosen['label']} (picture missing)", None))
+            found.append(Picture(f"{caption} (picture missing)", None))
     return found
 
 
 def _tile(chosen: dict[str, Any]) -> bytes:
-    with default_storage.open(chosen["sheet"]) as file, Image.open(file) as sheet:
+    with default_storage.open(chosen["file"]) as file, Image.open(file) as sheet:
         side = sheet.width // chosen["columns"]
         row, column = divmod(chosen["slot"], chosen["columns"])
         tile = sheet.crop((column * side, row * side, (column + 1) * side, (row + 1) * side))

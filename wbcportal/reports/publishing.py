@@ -2,8 +2,10 @@
 
 import hashlib
 
+from wbcportal.accounts.models import User
+from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
-from wbcportal.reports import outbox
+from wbcportal.reports import hl7, outbox
 from wbcportal.reports.models import Printout
 from wbcportal.reports.wording import Wording
 from wbcportal.smears.changes import locked
@@ -35,3 +37,11 @@ def _print(report: Report, *, by: object) -> Printout:
         by, "report.printed", f"Stored the PDF of version {report.version}", smear=report.smear_id, after=after
     )
     return made
+
+
+def export(report: Report, kind: str, *, by: User) -> bytes:
+    """A version as a file, of the kind `pdf` or `hl7`."""
+    require(by, Act.VIEW)
+    file = bytes(printout(report, by=by).pdf) if kind == "pdf" else hl7.message(report)
+    trail.record(by, "report.exported", f"Downloaded version {report.version} as {kind.upper()}", smear=report.smear_id)
+    return file

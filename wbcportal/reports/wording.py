@@ -9,7 +9,9 @@ from django.template.defaultfilters import pluralize
 from django.utils.dateformat import format as spell
 
 from analysis.flags import Aml
+from wbcportal.accounts.models import Role
 from wbcportal.smears.models import Priority, Sex
+from wbcportal.smears.observations import NOT_ASSESSED
 
 Content = dict[str, Any]  # a snapshot, of any format
 Fact = tuple[str, str]  # a name, and its text
@@ -46,9 +48,14 @@ class Wording:
         self.patient, self.order, self.flags = content["patient"], content["order"], content["flags"]
         self.differential = content["differential"]
         self.retracted = content["status"] == "retracted"
+        self.manual = bool(self.differential.get("manual"))
+        self.zone = ZoneInfo(content["laboratory"]["time_zone"])
+        self.child = self.order["age"] is not None and self.order["age"] < 18
+        self.signers = [each for each in (content["signature"], content.get("second_signature")) if each]
+        self.by_pathologist = any(Role.PATHOLOGIST.label in each["roles"] for each in self.signers)
 
     def moment(self, stamp: str) -> str:
-        local = datetime.fromisoformat(stamp).astimezone(ZoneInfo(self.content["laboratory"]["time_zone"]))
+        local = datetime.fromisoformat(stamp).astimezone(self.zone)
         return f"{spell(local, 'j M Y, H:i')} {local.tzname()}"
 
     @property
@@ -57,7 +64,8 @@ class Wording:
 
     @property
     def standing(self) -> str:
-        return f"{self.content['status'].capitalize()}, version {self.content['version']}"
+        manual = " · manual count" if self.manual and not self.retracted else ""
+        return f"{self.content['status'].capitalize()}, version {self.content['version']}{manual}"
 
     @property
     def name(self) -> str:
@@ -133,9 +141,10 @@ class Wording:
         elif flags.get("apl_verdict"):
             lesser.append("The pathologist overruled the APL flag. A smear cannot exclude APL")
         grave += [f"Critical: {finding}" for finding in flags["critical"]]
-        lesser += [*flags.get("changes", []), *flags.get("notable", [])]
-        if flags["left_shift"] and not self.differential["short"] and "notable" not in flags:
-            lesser.append("Left shift")
+        lesser += [f"Since the last result: {change}" for change in flags.get("changes", [])]
+        left_shift = flags["left_shift"] and not self.differential["short"] and "Left shift"
+        if notable := _joined(". ", left_shift, *flags.get("notable", [])):
+            lesser.append(notable)
         if undecided := flags["undecided"]:
             lesser.append(f"{undecided} further possible blast{pluralize(undecided, ' was,s were')} left unclassified")
         if left_out:
@@ -156,7 +165,7 @@ class Wording:
 
     @property
     def count_title(self) -> str:
-        return "Differential: manual count" if self.differential.get("manual") else "Differential"
+        return "Differential: manual count" if self.manual else "Differential"
 
     @property
     def rows(self) -> list[Row]:
@@ -174,11 +183,9 @@ class Wording:
     @property
     def totals(self) -> list[Fact]:
         """The results that are no line of the differential."""
-        order, reference = self.order, self.differential.get("wbc_reference")
-        beside = {"L": " (WBC low)", "H": " (WBC high)"}.get(self.differential.get("wbc_mark"), "")
+        order = self.order
         return _given(
             *self.differential["notes"],
-            ("WBC reference", reference and f"{reference[0]:g}–{reference[1]:g} ×10⁹/L{beside}"),
             ("Haemoglobin", order.get("haemoglobin") is not None and f"{order['haemoglobin']:g} g/L"),
             ("Platelets", order.get("platelets") is not None and f"{order['platelets']:g} ×10⁹/L"),
         )
@@ -187,8 +194,14 @@ class Wording:
     def morphology(self) -> list[Fact]:
         seen = self.content.get("morphology", {})
         attributes = [(name, f"{count} cell{pluralize(count)}") for name, count in seen.get("attributes", [])]
-        grades = [(name, text) for name, text in seen.get("grades", [])]
-        return attributes + (grades or [("Red cells and platelets", "not assessed")])
+        return attributes + [(name, text) for name, text in seen.get("grades", []) if text != NOT_ASSESSED]
+
+    @property
+    def not_assessed(self) -> str:
+        grades = self.content.get("morphology", {}).get("grades", [])
+        left = [name.lower() for name, text in grades if text == NOT_ASSESSED]
+        left = ["red cells and platelets"] if len(left) == len(grades) else left
+        return f"Not assessed: {', '.join(left)}." if left else ""
 
     @property
     def calls(self) -> list[str]:
@@ -202,24 +215,20 @@ class Wording:
     def signatures(self) -> list[str]:
         return [
             f"{each['meaning']} by {each['name']} ({each['roles']}) on {self.moment(each['at'])}."
-            for each in (self.content["signature"], self.content.get("second_signature"))
-            if each
+            for each in self.signers
         ]
 
     @property
     def method(self) -> str:
         """How the result came about, and the limits of that."""
-        method, images, age = self.content["method"], self.content["images"], self.order["age"]
+        method, images = self.content["method"], self.content["images"]
         unused = sum(image["status"] != "ok" for image in images)
+        if self.manual:
+            return "Method: manual count, at the microscope."
         analysed = f"{_joined(' ', method['name'], ', '.join(method['models']))}, on {len(images)} image"
         analysed += pluralize(len(images)) + (f" ({unused} unusable or excluded)." if unused else ".")
-        if self.differential.get("manual"):
-            return "Method: manual count." + (f" Also screened by {analysed}" if images else "")
         return _joined(
-            " ",
-            f"Method: {analysed}",
-            method["scope"],
-            age is not None and age < 18 and "The model saw no children in training.",
+            " ", f"Method: {analysed}", method["scope"], self.child and "The model saw no children in training."
         )
 
 
