@@ -1,7 +1,9 @@
 """A smear's signed versions, as data and as files."""
 
+from csp.decorators import csp_exempt
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.decorators import method_decorator
 from django.utils.http import content_disposition_header
 from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers as s
@@ -52,6 +54,7 @@ class ReportFile(FileEndpoint):
 
 class Pdf(ReportFile):
     @extend_schema(responses={(200, "application/pdf"): bytes})
+    @method_decorator(csp_exempt())  # a browser's own PDF viewer can fall under the policy
     def get(self, request: Request, smear_id: int, version: int) -> HttpResponse:
         """A version's PDF, which never changes."""
         return self.file("pdf", "application/pdf")

@@ -115,12 +115,11 @@ def _head(wording: Wording) -> Table:
     standing = wording.standing.upper() + (" · SYNTHETIC" if wording.content["synthetic"] else "")
     return _table(
         [
-            [_text(wording.title, TITLE), _text(standing, LEADING, alignment=TA_RIGHT, leading=18)],
+            [_text(wording.title, TITLE), _text(standing, LEADING, alignment=TA_RIGHT)],
             [_text(wording.laboratory, textColor=MUTED), ""],
             [_text(wording.identity, SMALL, textColor=INK), ""],
         ],
         [0.33, 0.67],
-        ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
         ("TOPPADDING", (1, 0), (1, 0), 5),
         ("SPAN", (0, 1), (1, 1)),
         ("SPAN", (0, 2), (1, 2)),
@@ -132,7 +131,7 @@ def _head(wording: Wording) -> Table:
 def _story(wording: Wording) -> Iterator[Flowable]:
     for word, text in wording.warnings:
         yield _panel([_text(word.upper(), TITLE), _text(text)], SUNK, ("BOX", (0, 0), (-1, -1), 1.6, INK))
-    yield _facts(wording.identifiers, STRONG)
+    yield _facts(wording.identifiers, LEADING, (0.5, 0.25, 0.25))
     yield _facts(wording.specimen)
     if not wording.retracted:
         yield from _results(wording)
@@ -142,6 +141,8 @@ def _story(wording: Wording) -> Iterator[Flowable]:
     yield Spacer(0, 9)
     method = [] if wording.retracted else [_text(wording.method, SMALL, spaceBefore=3)]
     yield KeepTogether([*(_text(signature, STRONG) for signature in wording.signatures), *method])
+    if not wording.retracted:
+        yield from _cells(wording)
 
 
 def _results(wording: Wording) -> Iterator[Flowable]:
@@ -161,7 +162,6 @@ def _results(wording: Wording) -> Iterator[Flowable]:
     if wording.morphology:
         yield _facts(wording.morphology)
     yield _text(wording.not_assessed)
-    yield from _cells(wording)
 
 
 def _panel(paragraphs: list[Paragraph], wash: Color, edge: tuple) -> Table:
@@ -180,15 +180,16 @@ def _panel(paragraphs: list[Paragraph], wash: Color, edge: tuple) -> Table:
     )
 
 
-def _grid(cells: list[Any], across: int, **options: Any) -> Table:
+def _grid(cells: list[Any], shares: Sequence[float], **options: Any) -> Table:
+    across = len(shares)
     cells = cells + [""] * (-len(cells) % across)
     rows = [cells[at : at + across] for at in range(0, len(cells), across)]
     gaps = [(f"{side}PADDING", (0, 0), (-1, -1), points) for side, points in (("RIGHT", 5), ("BOTTOM", 3))]
-    return _table(rows, [1 / across] * across, *gaps, **options)
+    return _table(rows, shares, *gaps, **options)
 
 
-def _facts(facts: list[Fact], style: ParagraphStyle = BODY) -> Table:
-    return _grid([[_text(name, SMALL), _text(text, style)] for name, text in facts], 4, splitInRow=True)
+def _facts(facts: list[Fact], style: ParagraphStyle = BODY, shares: Sequence[float] = (0.25,) * 4) -> Table:
+    return _grid([[_text(name, SMALL), _text(text, style)] for name, text in facts], shares, splitInRow=True)
 
 
 def _differential(wording: Wording) -> Table:
@@ -197,13 +198,14 @@ def _differential(wording: Wording) -> Table:
     rules = []
     for at, row in enumerate(wording.rows, 1):
         style = BODY.clone("part", textColor=MUTED, fontSize=8.2, leading=10.6) if row.part else BODY
+        style = STRONG.clone("grave", textColor=FLAG) if row.grave else style
         marked = style.clone("marked", fontName=BOLD) if row.mark else style
         rows.append(
             [
                 _text(row.name, style, leftIndent=10 * row.part),
                 right(row.count, style),
                 right(row.result, style),
-                right(row.interval, style, textColor=MUTED),
+                right(row.interval, style, textColor=MUTED, fontName=REGULAR),
                 right(row.absolute, marked),
                 right(row.mark, marked),
                 right(row.reference, style, textColor=MUTED),
@@ -221,4 +223,5 @@ def _cells(wording: Wording) -> Iterator[Flowable]:
         for each in pictures(wording.content)
     ]
     if cells:
-        yield KeepTogether([_text("Chosen cells", HEADING), _grid(cells, PICTURES_A_ROW), _text(LEGEND, SMALL)])
+        grid = _grid(cells, [1 / PICTURES_A_ROW] * PICTURES_A_ROW)
+        yield KeepTogether([_text("Chosen cells", HEADING), grid, _text(LEGEND, SMALL)])

@@ -29,6 +29,7 @@ class Sentence:
 class Row:
     name: str
     part: bool  # of the row above, which already includes it
+    grave: bool  # blasts, which no reference interval would mark
     count: str
     result: str
     interval: str
@@ -101,18 +102,13 @@ class Wording:
 
     @property
     def identifiers(self) -> list[Fact]:
-        age = self.order["age"]
-        return [
-            ("Patient", self.name),
-            ("Record number", self.patient["mrn"]),
-            ("Born", self.born),
-            ("Sex, age", _joined(", ", Sex(self.patient["sex"]).label, age and f"{age} year{pluralize(age)}")),
-        ]
+        return [("Patient", self.name), ("Record number", self.patient["mrn"]), ("Born", self.born)]
 
     @property
     def specimen(self) -> list[Fact]:
-        order = self.order
+        order, age = self.order, self.order["age"]
         return _given(
+            ("Sex, age", _joined(", ", Sex(self.patient["sex"]).label, age and f"{age} year{pluralize(age)}")),
             ("Accession", order["accession"]),
             ("Collected", self.moment(order["collected_at"])),
             ("Received", order.get("received_at") and self.moment(order["received_at"])),
@@ -137,7 +133,8 @@ class Wording:
         grave = [flags["message"]]
         lesser = []
         if flags["apl"]:
-            grave.append("Exclude APL now" + (". Confirmed by the pathologist" if flags.get("apl_verdict") else ""))
+            confirmed = ". The pathologist confirmed this flag" if flags.get("apl_verdict") else ""
+            grave.append(f"Exclude APL now: acute promyelocytic leukaemia is suspected{confirmed}")
         elif flags.get("apl_verdict"):
             lesser.append("The pathologist overruled the APL flag. A smear cannot exclude APL")
         grave += [f"Critical: {finding}" for finding in flags["critical"]]
@@ -173,6 +170,7 @@ class Wording:
             Row(
                 name=line["name"],
                 part=bool(line["part_of"]),
+                grave=line["key"] == "blasts" and line["count"] > 0,
                 count=str(line["count"]),
                 mark=line.get("mark", ""),
                 **{name: line["text"].get(name, "") for name in ("result", "interval", "absolute", "reference")},
