@@ -19,6 +19,8 @@ PORTAL_COMMANDS = {
     "adduser": "add a user",
     "resetpassword": "replace a lost password",
     "token": "print a new API token",
+    "verify": "check the audit trail, the signed reports and the stored files",
+    "newauditkey": "go on after the audit trail's key was lost for good",
     "worker": "run one Celery worker (production)",
     "scheduler": "run the sweeper, which requeues the jobs of dead workers (production)",
 }

@@ -24,7 +24,9 @@ try:
 except OSError as error:
     raise SystemExit(f"Cannot use the data folder: {error}. Name another with WBC_DATA_DIR.") from None
 
-# The demo never opens a laboratory's database or broker.
+# The demo never opens a laboratory's database or broker, nor uses its key.
+AUDIT_KEY = "" if DEMO else env.str("WBC_AUDIT_KEY", "")
+AUDIT_KEY_FILE = DATA_DIR / "audit.key"
 DATABASE_URL = "" if DEMO else env.str("DATABASE_URL", "")
 REDIS_URL = "" if DEMO else env.str("REDIS_URL", "")
 PUBLIC_URL = "" if DEMO else env.str("WBC_URL", "").rstrip("/")

@@ -14,13 +14,15 @@ class AppendOnly(models.Model):
 class Event(AppendOnly):
     at = models.DateTimeField(default=timezone.now, db_index=True)
     actor = models.CharField(max_length=150)
-    action = models.CharField(max_length=40)
+    action = models.CharField(max_length=40, db_index=True)
     smear = models.BigIntegerField(null=True, db_index=True)
     summary = models.TextField()
     # Canonical JSON as text, since PostgreSQL's jsonb would rewrite it.
     before = models.TextField(blank=True)
     after = models.TextField(blank=True)
     reason = models.TextField(blank=True)
+    follows = models.TextField(blank=True)  # links to the events that ended the chain before it (see `chain`)
+    seal = models.CharField(max_length=64)
 
     def __str__(self) -> str:
         return f"{self.actor}: {self.action}"
@@ -34,6 +36,15 @@ class Event(AppendOnly):
             for name in before | after
             if (was := before.get(name)) != (now := after.get(name)) and (was or now != "")
         ]
+
+
+class End(models.Model):
+    """An event that no later one follows yet."""
+
+    link = models.CharField(max_length=100)
+
+    def __str__(self) -> str:
+        return self.link
 
 
 def _text(value: object) -> str:

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.core.serializers.json import DjangoJSONEncoder
+from django.db import transaction
 from django.db.models import Model
 from django.utils import timezone
 
+from wbcportal.audit import chain, checking, checkpoints, seals
 from wbcportal.audit.models import Event
 
 # No user name may hold a bracket, so nobody can pass for these.
@@ -17,6 +20,8 @@ COMMAND_LINE = "(command line)"
 NOBODY = "(not signed in)"
 
 ONE_VIEW = timedelta(minutes=10)
+# These wait for the sweeper's next checkpoint. Any other event gets one as it is committed.
+FREQUENT = ("image.", "cell.", "smear.viewed", "access.refused", "user.refused")
 
 
 class _Encoder(DjangoJSONEncoder):
@@ -40,7 +45,7 @@ def record(
     reason: str = "",
 ) -> None:
     """Call this inside the transaction that makes the change."""
-    Event.objects.create(
+    event = Event(
         actor=str(actor),
         action=action,
         summary=summary,
@@ -49,6 +54,23 @@ def record(
         after=canonical(after) if after else "",
         reason=reason,
     )
+    chain.append(event, chain.key())
+    if not action.startswith(FREQUENT):
+        transaction.on_commit(checkpoints.write, robust=True)
+
+
+@transaction.atomic
+def start_new_key(reason: str) -> None:
+    """Go on after the key was lost. Earlier seals can no longer be checked, and `verify` says so from then on."""
+    if not reason.strip():
+        raise ValidationError({"reason": "Give a reason."})
+    key = seals.make_key()
+    if checking.sealed_any(key) or not Event.objects.exists():
+        raise ValidationError(f"{seals.where()} holds a key of this trail, so it is not lost. Run `wbcportal verify`.")
+    after = canonical({"sha256": checking.digest(Event.objects.all())})
+    summary = "Replaced the audit trail's lost key"
+    chain.append(Event(actor=COMMAND_LINE, action=chain.NEW_KEY, summary=summary, after=after, reason=reason), key)
+    transaction.on_commit(checkpoints.write)
 
 
 def record_view(actor: object, smear: int) -> None:

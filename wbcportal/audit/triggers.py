@@ -20,6 +20,17 @@ STATEMENTS = {
         "EXECUTE FUNCTION refuse_change()",
     ],
 }
+DROP = {
+    "sqlite": ["DROP TRIGGER IF EXISTS {table}_no_update", "DROP TRIGGER IF EXISTS {table}_no_delete"],
+    "postgresql": ["DROP TRIGGER IF EXISTS {table}_append_only ON {table}"],
+}
+
+
+def drop(table: str, using: str = "default") -> None:
+    """For a migration that must rewrite rows."""
+    with connections[using].cursor() as cursor:
+        for statement in DROP[connections[using].vendor]:
+            cursor.execute(statement.format(table=table))
 
 
 def install(using: str, **signal: Any) -> None:

@@ -1,4 +1,4 @@
-"""What every command needs of the installation: an up-to-date database, and the portal's address."""
+"""What every command needs of the installation: an up-to-date database, its key, and the portal's address."""
 
 from django.conf import settings
 from django.contrib.auth.tokens import default_token_generator
@@ -10,20 +10,42 @@ from filelock import FileLock
 
 from wbcportal.accounts.actions import first_user_key
 from wbcportal.accounts.models import User
+from wbcportal.audit import chain
+from wbcportal.audit.seals import KeyFault
 
 LAST_ADDRESS = settings.DATA_DIR / "address"
 DEFAULT_PORT = 8000
 
 
-def migrate() -> None:
+def prepare() -> None:
+    migrate()
+    try:
+        chain.key()
+    except KeyFault as fault:
+        raise CommandError(str(fault)) from None
+
+
+def is_empty() -> bool:
+    _connect()
+    return not connection.introspection.table_names()
+
+
+def _connect() -> None:
     try:
         connection.ensure_connection()
     except OperationalError as error:
         raise CommandError(f"Cannot open the database: {error}") from None
+
+
+def migrate() -> None:
+    _connect()
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+            try:
+                call_command("migrate", verbosity=0, skip_checks=True)
+            except KeyFault as fault:
+                raise CommandError(str(fault)) from None
 
 
 def address() -> str:

@@ -27,7 +27,7 @@ class UserCommand(BaseCommand):
             )
 
     def handle(self, **options: Any) -> None:
-        installation.migrate()
+        installation.prepare()
         if settings.DEMO:
             self.stderr.write("This acts on the demo.", style_func=str)
         password = sys.stdin.readline().rstrip("\r\n") if options.get("password_stdin") else None

@@ -1,15 +1,18 @@
 """Errors, as a page or, under the API, as JSON."""
 
+import sys
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from wbcportal.audit.seals import KeyFault
+
 
 def _respond(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": detail}, status=status)
-    known = request if status not in (400, 500) else None  # the frame needs the database, which may be what broke
+    known = request if status not in (400, 500, 503) else None  # the frame needs the database, which may be what broke
     return HttpResponse(render_to_string("error.html", {"title": title, "detail": detail}, known), status=status)
 
 
@@ -27,6 +30,9 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def broken(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), KeyFault):
+        detail = "The audit trail's key is missing or wrong, so nothing can be saved. `wbcportal verify` says more."
+        return _respond(request, 503, "The audit trail cannot be written", detail)
     detail = "The portal met an error, which is in its log. Check whether your change was saved, then try again."
     return _respond(request, 500, "Something went wrong", detail)
 

@@ -4,16 +4,18 @@ import socket
 import threading
 import time
 from argparse import ArgumentParser
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
+from django.db import DatabaseError
 from filelock import Timeout
 
 from analysis.datasets import DatasetError, Sample, read_dataset
 from wbcportal.accounts.models import User
+from wbcportal.audit import checkpoints
 from wbcportal.jobs.sweeper import HEARTBEAT, every, sweep
 from wbcportal.ops import folders, installation
 from wbcportal.ops.processes import Supervisor
@@ -61,8 +63,10 @@ class Command(BaseCommand):
         named = f"[{reachable}]" if ":" in reachable else reachable
         installation.LAST_ADDRESS.write_text(f"http://{named}:{port}")
         os.environ.setdefault("WBC_HOSTS", "*" if host in EVERYWHERE else named)
-        installation.migrate()
-        with Supervisor() as supervisor:
+        installation.prepare()
+        with ExitStack() as stack:
+            stack.callback(_last_checkpoint)
+            supervisor = stack.enter_context(Supervisor())
             supervisor.start_web(host, port)
             supervisor.start_workers(workers)
             threading.Thread(target=every, args=(HEARTBEAT, sweep), daemon=True).start()
@@ -93,6 +97,11 @@ class Command(BaseCommand):
         if not User.objects.exists():
             return f"Make the first user at this one-time link:\n  {installation.first_user_link()}\n\n"
         return ""
+
+
+def _last_checkpoint() -> None:
+    with suppress(DatabaseError):  # the sweeper writes it at the next start
+        checkpoints.write()
 
 
 def _free(host: str, port: int) -> int:

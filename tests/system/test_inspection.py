@@ -1,0 +1,73 @@
+"""Data from the released version, the chain under concurrent writers, and `verify`, on both databases."""
+
+import hashlib
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.system.portal import Portal, Script
+from tests.system.servers import postgresql
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with postgresql() as url:
+        yield url
+
+
+def run(env, module, *arguments):
+    result = subprocess.run([sys.executable, "-m", module, *arguments], env=env, cwd=ROOT, capture_output=True)
+    assert result.returncode == 0, (result.stdout + result.stderr).decode()
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(database, request, tmp_path):
+    url = request.getfixturevalue("postgres") if database == "postgresql" else ""
+    portal = Portal(tmp_path, DATABASE_URL=url)
+    env = portal.env | {"DJANGO_SETTINGS_MODULE": "wbcportal.settings"}
+    assert "nothing to check" in portal.run("verify").stderr
+    run(env, "tests.system.released")
+    rows = json.loads((ROOT / "tests/system/released.json").read_text())["rows"]
+    [released] = [row["fields"] for row in rows if row["model"] == "smears.report"]
+    events = [row["fields"] for row in rows if row["model"] == "audit.event"]
+
+    checked = portal.run("verify")
+    assert checked.returncode == 0, checked.stdout + checked.stderr
+    assert f"checkpoints: 1, events: {len(events)}, reports: 1, PDFs: 0, images: 2" in checked.stdout
+    with portal.up():
+        pat = Script(portal.url, portal.run("token", "pat").stdout.splitlines()[-1])
+        [report] = pat.call("GET", "smears/1/reports/").json()
+        assert (report["snapshot"], pat.smear(1)["status"]) == (released["snapshot"], "signed")
+        assert hashlib.sha256(report["snapshot"].encode()).hexdigest() == released["sha256"]
+        history = [event["summary"] for event in pat.call("GET", "smears/1/history/").json()]
+        summaries = [event["summary"] for event in events if event["smear"] == 1]
+        assert history[: len(summaries)] == summaries
+        review = pat.call("GET", "smears/1/review/").json()
+        assert (review["patient"]["family_name"], len(review["cells"])) == ("Dvořáková", 5)
+        assert pat.sign(pat.smear(2), comment="Short").status_code == 200
+
+    run(env, "tests.system.writers")
+    assert portal.run("verify").returncode == 0
+    with closing(psycopg.connect(url) if url else sqlite3.connect(portal.folder / "wbcportal.sqlite3")) as owner:
+        with pytest.raises((psycopg.IntegrityError, sqlite3.IntegrityError), match="append-only"):
+            owner.execute("UPDATE audit_event SET actor = 'x'")
+        owner.rollback()
+        owner.execute("DROP TRIGGER " + ("audit_event_append_only ON audit_event" if url else "audit_event_no_delete"))
+        owner.execute("DELETE FROM audit_event WHERE id = 3 OR action = 'test.last'")
+        owner.execute("DELETE FROM audit_end")
+        owner.commit()
+    checked = portal.run("verify")
+    assert checked.returncode == 1
+    assert checked.stdout.startswith("Event 3 was removed.\nThe trail was cut off after event")
+
+
+def test_verify_finds_the_same_on_postgresql(postgres, portal):
+    run(portal.env | {"TEST_DATABASE_URL": postgres}, "pytest", "-p", "no:cacheprovider", "tests/portal/test_verify.py")

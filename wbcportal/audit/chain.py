@@ -1,0 +1,56 @@
+"""Adding an event to the chain, without ever waiting for another writer.
+
+An event names the ends of the chain, and becomes its end. A lock on one end would be held until the commit, beside the
+locks on smears, and could deadlock with them. So a writer skips an end that another holds, which leaves two, and the
+next event names both. Every event is thus named by one later event, or is an end. On SQLite there is only ever one.
+"""
+
+from django.db import transaction
+
+from wbcportal.audit import seals
+from wbcportal.audit.models import End, Event
+
+NEW_KEY = "audit.new_key"
+SAMPLE = 200  # events; one good seal among them proves the key, so that a few changed ones do not stop the portal
+
+_proven: set[bytes] = set()
+
+
+def append(event: Event, key: bytes) -> None:
+    with transaction.atomic(savepoint=False):
+        ends = list(End.objects.select_for_update(skip_locked=True).values_list("pk", "link"))
+        event.follows = " ".join(link for _, link in ends)
+        event.seal = seals.seal(key, [getattr(event, name) for name in seals.SEALED])
+        event.save()
+        link = seals.link(event.pk, event.seal)
+        if not ends:
+            End.objects.create(link=link)
+            return
+        End.objects.filter(pk=ends[0][0]).update(link=link)
+        if ends[1:]:
+            End.objects.filter(pk__in=[pk for pk, _ in ends[1:]]).delete()
+
+
+def key() -> bytes:
+    """The key that sealed the latest events. Raises KeyFault rather than go on under another."""
+    try:
+        found = seals.read_key()
+    except seals.KeyFault:
+        if Event.objects.exists():
+            raise
+        found = seals.make_key()
+    if found not in _proven:
+        _prove(found)
+    return found
+
+
+def _prove(key: bytes) -> None:
+    latest = Event.objects.order_by("-pk").values_list("action", "seal", *seals.SEALED)[:SAMPLE]
+    for action, seal, *values in latest:
+        if seals.seal(key, values) == seal:
+            _proven.add(key)
+            return
+        if action == NEW_KEY:
+            break
+    if latest:
+        raise seals.KeyFault(f"{seals.where()} is not the key that sealed the latest audit events. {seals.REMEDY}")
