@@ -10,6 +10,7 @@ from analysis.imaging.rendering import reduced
 
 _MAP_SIDE = 256  # light varies slowly, so it is measured on a copy of this size
 _TILES = 7
+_CORNERS = ((0, 0), (0, -1), (-1, 0), (-1, -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,8 @@ def measure_light(pixels: Rgb, *, uneven: bool) -> Light:
     small = reduced(pixels, _MAP_SIDE)
     lit = _lit(small)
     slide = lit & _inside_margins(small)
-    glass = _glass(small[::2, ::2][slide[::2, ::2]])
+    step = max(2, max(slide.shape) // 48)
+    glass = _glass(small[::step, ::step], slide[::step, ::step])
     if uneven and min(pixels.shape[:2]) >= 4 * _TILES:
         # Sampled, not averaged: in a wide field averaging would mix red cells into every pixel of glass.
         step = max(1, min(pixels.shape[:2]) // _MAP_SIDE)
@@ -70,28 +72,29 @@ def _inside_margins(pixels: Rgb) -> Mask:
     return inside
 
 
-def _glass(colours: Rgb) -> Plane:
-    """The median of the brightest tenth of [n, 3] colours."""
+def _glass(pixels: Rgb, slide: Mask) -> Plane:
+    """The median colour of the brightest tenth of the pixels on the slide."""
+    colours = pixels.reshape(-1, 3).compress(slide.ravel(), axis=0)
     if not len(colours):
         return np.ones(3, np.float32)
     brightness = colours @ np.ones(3, np.float32)
     tenth = max(1, len(colours) // 10)
-    brightest = colours[np.argpartition(brightness, -tenth)[-tenth:]]
-    return np.sort(brightest, axis=0)[tenth // 2].clip(min=1).astype(np.float32)
+    brightest = colours.take(brightness.argpartition(-tenth)[-tenth:], axis=0)
+    return np.maximum(np.sort(brightest, axis=0, kind="stable")[tenth // 2], np.float32(1))
 
 
 def _lit(pixels: Rgb) -> Mask:
     """All but the near-black regions that reach a corner, and their dim rim."""
+    brightest = int(pixels.max())
+    corners = [corner for corner in _CORNERS if max(pixels[corner].tolist()) < 0.25 * brightest]
+    if len(corners) < 2:  # one dark corner is a nucleus
+        return np.ones(pixels.shape[:2], bool)
     peak = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-    dark = peak < 0.25 * float(peak.max())
-    corners = np.ix_([0, -1], [0, -1])
-    if dark[corners].sum() < 2:  # one dark corner is a nucleus
-        return np.ones(dark.shape, bool)
-    regions = cv2.connectedComponents((peak < 0.35 * float(peak.max())).view(np.uint8), connectivity=4)[1]
-    surround = np.isin(regions, regions[corners][dark[corners]])
+    regions = cv2.connectedComponents((peak < 0.35 * brightest).view(np.uint8), connectivity=4)[1]
+    surround = np.isin(regions, [regions[corner] for corner in corners])
     # The lit area is convex, so a dark nucleus that touches the surround stays part of the field.
     inside = cv2.findNonZero((~surround).view(np.uint8))
-    field = cv2.fillConvexPoly(np.zeros(dark.shape, np.uint8), cv2.convexHull(inside), (1,))
+    field = cv2.fillConvexPoly(np.zeros(peak.shape, np.uint8), cv2.convexHull(inside), (1,))
     return cv2.erode(field, np.ones((5, 5), np.uint8)) > 0
 
 
@@ -106,7 +109,7 @@ def _fall_off(pixels: Rgb, lit: Mask, overall: Plane) -> Plane:
         ]
         if lit[tile].mean() > 0.5:
             places.append((column + 0.5, row + 0.5))
-            colours.append(_glass(pixels[tile][lit[tile]]))
+            colours.append(_glass(pixels[tile], lit[tile]))
     if len(places) < 15:
         return overall[None, None]
     terms, levels = _quadratic(np.array(places) / _TILES), np.log(colours)

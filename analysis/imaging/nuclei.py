@@ -1,6 +1,7 @@
 """Nuclear stain by the colour k-means of EMC-SVM (Sajjad et al. 2016): unsharp mask, HSI, four clusters."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -20,10 +21,42 @@ class Stain:
     leukocytic: Mask  # every cluster that stands out: pale nuclei and blue cytoplasm too
 
 
+@dataclass(frozen=True, eq=False)
+class _Tints:
+    """How purple each pixel is: haemoglobin absorbs green and blue alike, while stained chromatin lets blue through."""
+
+    tint: Plane
+    stained: Mask
+    purple: Mask  # stained, with a tint over the floor
+    typical: NDArray[np.intp]  # a sample of the stained pixels, as flat indices
+    floor: float = np.inf  # the tint that red cells stay under
+    deep: float = np.inf  # and the one from which purple is nuclear
+
+    @classmethod
+    def of(cls, balanced: Rgb) -> Self:
+        green, blue = density(balanced[..., 1]), density(balanced[..., 2])
+        tint, stained = green - blue, green > _STAINED
+        inner = green > 0.8 * cv2.dilate(green, np.ones((3, 3), np.uint8))  # a cell's rim is part glass
+        if not len(typical := np.flatnonzero(stained & inner)):
+            return cls(tint, stained, stained, typical)
+        typical = _spread(typical, 2000)
+        margin = min(0.1, 0.3 * _quantile(green.take(typical), 0.3))  # a pale stain has smaller differences
+        floor = _purple_floor(tint.take(typical), margin)
+        purple = stained & (tint > floor)
+        deep = (floor + _quantile(_spread(tint[purple], 2000), 0.9)) / 2 if purple.any() else np.inf
+        return cls(tint, stained, purple, typical, floor, deep)
+
+
 def unsharp(pixels: Rgb, sigma: float = 1.0, amount: float = 0.5) -> Rgb:
     """Gaussian unsharp mask; `sigma` is in pixels."""
     soft = cv2.GaussianBlur(pixels, (0, 0), sigma)
     return np.asarray(cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0), np.uint8)
+
+
+def rough_stain(balanced: Rgb) -> Stain:
+    """White cells by their tint alone, which is enough to size them and to keep them apart from the red cells."""
+    tints = _Tints.of(balanced)
+    return Stain(tints.purple & (tints.tint >= tints.deep), tints.purple)
 
 
 def find_stain(balanced: Rgb) -> Stain:
@@ -32,21 +65,13 @@ def find_stain(balanced: Rgb) -> Stain:
     The paper clusters all pixels from a random start. Nuclei can be a thousandth of a field and then get no cluster,
     so here glass, red cells, pale purple and deep purple each give a starting centre and an equal share of the sample.
     """
-    green = density(balanced[..., 1])
-    # Haemoglobin absorbs green and blue alike, while stained chromatin lets blue through.
-    tint, stained = (green - density(balanced[..., 2])).ravel(), green.ravel() > _STAINED
-    inner = (green > 0.8 * cv2.dilate(green, np.ones((3, 3), np.uint8))).ravel()  # a cell's rim is part glass
-    nuclear, leukocytic = np.zeros(green.shape, bool), np.zeros(green.shape, bool)
-    if not stained.any():
-        return Stain(nuclear, leukocytic)
-    typical = _spread(np.flatnonzero(stained & inner), 2000)
-    margin = min(0.1, 0.3 * _quantile(green.ravel()[typical], 0.3))  # a pale stain has smaller differences
-    floor = _purple_floor(tint[typical], margin)
-    purple = np.flatnonzero(stained & (tint > floor))
+    rough = _Tints.of(balanced)
+    tint, purple, typical, floor = rough.tint.ravel(), np.flatnonzero(rough.purple), rough.typical, rough.floor
+    nuclear, leukocytic = np.zeros_like(rough.purple), np.zeros_like(rough.purple)
     if not len(purple):
         return Stain(nuclear, leukocytic)
-    deep = tint[purple] >= (floor + _quantile(tint[_spread(purple, 2000)], 0.9)) / 2
-    strata = (np.flatnonzero(~stained), typical[tint[typical] <= floor], purple[~deep], purple[deep])
+    deep = tint[purple] >= rough.deep
+    strata = (np.flatnonzero(~rough.stained), typical[tint[typical] <= floor], purple[~deep], purple[deep])
     sample = np.array([_spread(stratum, _SAMPLES) for stratum in strata if len(stratum)])
     colours = unsharp(balanced).reshape(-1, 3)
     points = hsi_points(colours[sample])

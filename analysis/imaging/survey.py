@@ -1,6 +1,7 @@
 """The first look at an image, before its scale is known: is it a stained smear, and how large are its cells?"""
 
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 
 import cv2
@@ -12,7 +13,7 @@ from analysis.imaging.colour import density
 from analysis.imaging.decoding import Picture
 from analysis.imaging.focus import blur
 from analysis.imaging.light import measure_light
-from analysis.imaging.nuclei import find_stain
+from analysis.imaging.nuclei import rough_stain
 from analysis.imaging.red_cells import cell_mask, red_cell_diameters
 from analysis.imaging.rendering import reduced
 from analysis.imaging.shapes import closed, opened, rings
@@ -38,6 +39,11 @@ class _Look:
     stain: Plane  # the mean density of the stained area, by channel
     ink: bool
 
+    @cached_property
+    def red_cell(self) -> float:
+        """The median diameter, or 0."""
+        return median(self.red_cells.tolist() or [0])
+
 
 def survey(picture: Picture) -> Survey:
     """Measure an image's red cells, nuclei and blur, or say why it is unusable."""
@@ -56,7 +62,7 @@ def survey(picture: Picture) -> Survey:
         height,
         problem=quality.content_problem(look.stain, len(look.red_cells), look.red_share, look.nucleus_share, look.ink),
         red_cells=len(look.red_cells),
-        red_cell_diameter=round(float(np.median(look.red_cells)), 2) if len(look.red_cells) else None,
+        red_cell_diameter=round(look.red_cell, 2) or None,
         nucleus_diameter=look.nucleus and round(look.nucleus, 2),
         centred=look.centred,
         blur=round(blur(look.green) * look.zoom, 2),
@@ -65,13 +71,12 @@ def survey(picture: Picture) -> Survey:
 
 def _settled(look: _Look) -> bool:
     """Whether a finer look would add nothing."""
-    diameter = float(np.median(look.red_cells)) if len(look.red_cells) else 0
-    if diameter / look.zoom < (_MEASURABLE_IN_BULK if len(look.red_cells) >= 100 else _MEASURABLE):
+    if look.red_cell / look.zoom < (_MEASURABLE_IN_BULK if len(look.red_cells) >= 100 else _MEASURABLE):
         return False
     return (
         look.red_share > 0.3
         or len(look.red_cells) >= 100
-        or (look.nucleus_share > 0.1 and 0.7 < (look.nucleus or 0) / diameter < 2.2)
+        or (look.nucleus_share > 0.1 and 0.7 < (look.nucleus or 0) / look.red_cell < 2.2)
     )
 
 
@@ -83,7 +88,7 @@ def _evidence(look: _Look) -> float:
 def _look(pixels: Rgb, full_width: int, *, uneven: bool) -> _Look:
     zoom = full_width / pixels.shape[1]
     balanced = measure_light(pixels, uneven=uneven).balance(pixels)
-    green, stain = density(balanced[..., 1]), find_stain(balanced)
+    green, stain = density(balanced[..., 1]), rough_stain(balanced)
     white_cells = opened(closed(stain.leukocytic, 1), 1)
     cells = cell_mask(green, white_cells)
     areas, centred = _nuclei(white_cells, stain.nuclear)
@@ -93,7 +98,7 @@ def _look(pixels: Rgb, full_width: int, *, uneven: bool) -> _Look:
     diameters = red_cell_diameters(cells, white_cells, least=5)
     # Discs far smaller than a nucleus that fills the view are specks. But if they are many and make up much of the
     # rest, they are red cells, and the "nucleus" is a clump of blasts.
-    dwarfed = len(diameters) and nucleus > max(0.15 * min(green.shape), 3 * float(np.median(diameters)))
+    dwarfed = len(diameters) and nucleus > max(0.15 * min(green.shape), 3 * median(diameters.tolist()))
     if dwarfed and (len(diameters) < 10 or _area(diameters) < 0.15 * others):
         diameters = red_cell_diameters(cells, white_cells, least=0.35 * nucleus)
     return _Look(
@@ -111,9 +116,11 @@ def _look(pixels: Rgb, full_width: int, *, uneven: bool) -> _Look:
 
 def _is_ink(green: Plane, nucleus: float) -> bool:
     """Whether even the paler marks are darker than any red cell, though no nucleus is large enough to explain it."""
+    if nucleus >= 0.15 * min(green.shape):
+        return False
     sample = green[::2, ::2]
     peaks = cv2.dilate(green, np.ones((3, 3), np.uint8))[::2, ::2][sample > 0.15]  # a stroke's rim counts as its core
-    return bool(peaks.size and np.quantile(peaks, 0.3) > _DENSEST_RED_CELL and nucleus < 0.15 * min(green.shape))
+    return bool(np.count_nonzero(peaks > _DENSEST_RED_CELL) > 0.7 * peaks.size)
 
 
 def _area(diameters: Plane) -> float:

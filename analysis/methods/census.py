@@ -28,7 +28,7 @@ def census(observer: Observer, layout: Layout) -> Findings:
 def _export(observer: Observer) -> Findings:
     """The central cell, then any neighbour that looks like a blast."""
     middle = observer.scene.middle
-    seen = observer.settle_on(middle)
+    seen = observer.central()
     central = seen if seen.area and observer.is_something(seen) else None
     others = observer.find(known=central)
     if central is None:  # a crop made by hand can be well off centre

@@ -14,7 +14,7 @@ def explanation(observer: Observer, layout: Layout, box: Box) -> Trace:
     scene, place = observer.scene, ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
     # An export's cell was found from the middle, so starting there repeats the analysis exactly.
     exported = layout == Layout.SINGLE_CELLS and _holds(box, scene.middle)
-    sighting = observer.settle_on(scene.middle if exported else place)
+    sighting = observer.central() if exported else observer.settle_on(place)
     if not _holds(box, sighting.centre):  # it wandered to a neighbour
         sighting = observer.look(place)
     trace = Trace()

@@ -79,6 +79,10 @@ class Observer(ABC, Generic[Notes]):
     def show(self, sighting: Sighting[Notes], trace: Trace) -> None:
         """Leave the stages by which a cell is outlined and named."""
 
+    def central(self) -> Sighting[Notes]:
+        """Whatever lies in the middle of the image."""
+        return self.settle_on(self.scene.middle)
+
     def settle_on(self, place: Point) -> Sighting[Notes]:
         """Look at a place, and follow the method's own outline until the cell is in the middle of the window."""
         sighting = self.look(place)
@@ -92,28 +96,28 @@ class Observer(ABC, Generic[Notes]):
     def look(self, place: Point) -> Sighting[Notes]:
         window, pixel_area = self.scene.window(place), MICRONS_PER_PIXEL**2
         body, chromatin, notes = self.outline(window)
-        outline = next(iter(rings(body)), np.empty((0, 2), np.int32))
+        rim = next(iter(rings(body)), np.empty((0, 2), np.int32))
         lobes = [ring for ring in rings(chromatin) if cv2.contourArea(ring) * pixel_area > 1]
-        moments = cv2.moments(body.view(np.uint8), True)
-        centre = place
-        if moments["m00"]:
-            x, y = self.scene.placed(np.array([moments["m10"], moments["m01"]]) / moments["m00"], place)
-            centre = float(x), float(y)
+        outline, centre = self.scene.placed(rim, place), place
+        if len(rim) >= 3 and (moments := cv2.moments(outline))["m00"]:
+            centre = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
         return Sighting(
             window=window,
             body=body,
             chromatin=chromatin,
             notes=notes,
             centre=centre,
-            outline=self.scene.placed(outline, place),
+            outline=outline,
             nucleus=[self.scene.placed(ring, place) for ring in lobes],
-            area=moments["m00"] * pixel_area,
+            area=np.count_nonzero(body) * pixel_area,
             nucleus_area=np.count_nonzero(chromatin) * pixel_area,
             cut=_cut_share(body, window.lit),
         )
 
 
 def _cut_share(body: Mask, lit: Mask) -> float:
-    rim = body & (cv2.erode(body.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
     near_edge = cv2.erode(lit.view(np.uint8), np.ones((7, 7), np.uint8)) == 0
+    if not (body & near_edge).any():
+        return 0.0
+    rim = body & (cv2.erode(body.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
     return float(near_edge[rim].mean()) if rim.any() else 0.0

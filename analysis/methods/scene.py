@@ -2,12 +2,13 @@
 
 from functools import cached_property
 
+import cv2
 import numpy as np
 
-from analysis.imaging.arrays import GLASS, Plane, Point, Rgb
+from analysis.imaging.arrays import GLASS, Mask, Plane, Point, Rgb
 from analysis.imaging.decoding import Picture
 from analysis.imaging.light import measure_light, whiten
-from analysis.imaging.rendering import cut, reduced
+from analysis.imaging.rendering import cut, overlap, reduced
 from analysis.methods.window import MICRONS, PIXELS, Window
 
 SEARCH_MICRONS = 0.45  # a pixel of the reduced copy on which nuclei are sought
@@ -21,7 +22,7 @@ class Scene:
         self.span = max(picture.width, picture.height) * microns_per_pixel  # µm
         self._small = reduced(picture.pixels, self.span / SEARCH_MICRONS)
         self._light = measure_light(self._small, uneven=self.span > _WIDE_FIELD)
-        self._lit = self._light.lit_over(self._small).astype(np.uint8) * np.uint8(255)
+        self._lit = None if self._light.lit.all() else self._light.lit_over(self._small) * np.uint8(255)
         self._side = MICRONS / microns_per_pixel
 
     @cached_property
@@ -30,11 +31,18 @@ class Scene:
         return self._light.balance(self._small)
 
     def window(self, place: Point) -> Window:
-        lit = self.cut(self._lit, place, 0) > 127
+        lit = self._inside(place) if self._lit is None else self.cut(self._lit, place, 0) > 127
         glass = self._light.glass_at(place[0] / self.picture.width, place[1] / self.picture.height)
         pixels = whiten(self.cut(self.picture.pixels, place, GLASS), glass)
-        pixels[~lit] = GLASS
-        return Window(pixels, lit, glass)
+        return Window(np.asarray(cv2.copyTo(pixels, lit.view(np.uint8), np.full_like(pixels, GLASS))), lit, glass)
+
+    def _inside(self, place: Point) -> Mask:
+        """The part of a window that is within the image."""
+        *_, left, right = overlap(place[0] - self._side / 2, self._side, self.picture.width, PIXELS)
+        *_, top, bottom = overlap(place[1] - self._side / 2, self._side, self.picture.height, PIXELS)
+        inside = np.zeros((PIXELS, PIXELS), bool)
+        inside[top:bottom, left:right] = True
+        return inside
 
     def cut(self, pixels: np.ndarray, place: Point, fill: int) -> np.ndarray:
         """The window around a place, from any array that covers the whole image."""

@@ -25,7 +25,7 @@ class Finder:
             overview, 0, -height % _BLOCK, 0, -width % _BLOCK, cv2.BORDER_CONSTANT, None, (GLASS,) * 3
         )
         rows = [[self._tile(padded, x, y, tile) for x in range(0, width, tile)] for y in range(0, height, tile)]
-        return 1 / (1 + np.exp(-np.block(rows)))
+        return 1 / (1 + np.exp(-np.concatenate([np.concatenate(row, axis=1) for row in rows])))
 
     def _tile(self, overview: np.ndarray, x: int, y: int, tile: int) -> Plane:
         left, top = min(x, _REACH), min(y, _REACH)
@@ -37,9 +37,9 @@ class Finder:
 def peaks(heights: Plane, least: float) -> list[tuple[float, float, float]]:
     """Each peak of a map as x and y in the overview, and its height; the highest first."""
     rows, columns = np.nonzero((heights >= least) & (heights == cv2.dilate(heights, np.ones((3, 3), np.uint8))))
-    around, found = np.pad(heights, 1), []
+    around, found = cv2.copyMakeBorder(heights, 1, 1, 1, 1, cv2.BORDER_CONSTANT), []
     for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-        patch = around[row : row + 3, column : column + 3]
-        down, across = ((sums[2] - sums[0]) / sums.sum() for sums in (patch.sum(axis=1), patch.sum(axis=0)))
+        patch = cv2.moments(around[row : row + 3, column : column + 3])
+        across, down = patch["m10"] / patch["m00"] - 1, patch["m01"] / patch["m00"] - 1
         found.append(((column + across + 0.5) * STRIDE, (row + down + 0.5) * STRIDE, float(heights[row, column])))
     return sorted(found, key=lambda peak: -peak[2])

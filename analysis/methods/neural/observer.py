@@ -1,9 +1,12 @@
 """The two networks at work on one image."""
 
+import math
+from functools import cached_property
+
 import cv2
 import numpy as np
 
-from analysis.imaging.arrays import Mask
+from analysis.imaging.arrays import Mask, Point
 from analysis.imaging.colour import density
 from analysis.imaging.quality import unlike_chromatin
 from analysis.labels import Label
@@ -20,6 +23,7 @@ from analysis.trace import Trace, parts
 _GROUP = "Neural network"
 _FAINT = 0.25  # a peak from this height up is looked at
 _CLEAR = 0.35  # and under this, it is a cell only if the cell network is sure of one, or suspects a blast
+_OVER_THE_MIDDLE = 4.0  # µm: even a small cell covers the places this near to its peak
 _CROWD = 20  # over this many cells, one image is worth several threads
 _NO_CELL = (Label.ARTEFACT, Label.PLATELET)
 
@@ -29,15 +33,31 @@ class NetworkObserver(Observer[Answer]):
         super().__init__(scene)
         self._network, self._finder = network, finder
 
+    @cached_property
+    def _peaks(self) -> list[tuple[Point, float]]:
+        """Each place at which the finder sees a cell, and how clearly."""
+        overview, picture = self.scene.overview, self.scene.picture
+        across, down = picture.width / overview.shape[1], picture.height / overview.shape[0]
+        return [((x * across, y * down), height) for x, y, height in peaks(self._finder.map(overview), _FAINT)]
+
+    def central(self) -> Sighting[Answer]:
+        """An export's cell is often a little off centre; starting at its peak saves a second look."""
+        middle, microns = self.scene.middle, self.scene.microns_per_pixel
+        nearest = min((place for place, _ in self._peaks), key=lambda place: math.dist(place, middle), default=middle)
+        return self.settle_on(nearest if 1 < math.dist(nearest, middle) * microns < _OVER_THE_MIDDLE else middle)
+
     def find(self, known: Sighting[Answer] | None = None) -> list[Sighting[Answer]]:
+        free = {
+            place: height
+            for place, height in self._peaks
+            if known is None or cv2.pointPolygonTest(known.outline, place, False) < 0
+        }
+        if not free:
+            return []
         claims = Claims(self.scene, known)
-        last = np.array(claims.owners.shape[::-1]) - 1
-        found = peaks(self._finder.map(self.scene.overview), _FAINT)
-        free = [peak for peak in found if not claims.owners[*np.minimum(peak[:2], last).astype(int)[::-1]]]
-        places = [(x / claims.zoom[0], y / claims.zoom[1]) for x, y, _ in free]
-        sightings = in_parallel(self.settle_on, places) if len(places) > _CROWD else map(self.settle_on, places)
-        for peak, sighting in zip(free, sightings, strict=True):
-            if is_cell_sized(sighting) and self._is_cell(sighting.notes, peak[2]):
+        sightings = in_parallel(self.settle_on, free) if len(free) > _CROWD else map(self.settle_on, free)
+        for height, sighting in zip(free.values(), sightings, strict=True):
+            if is_cell_sized(sighting) and self._is_cell(sighting.notes, height):
                 claims.claim(sighting)
         return claims.cells
 
