@@ -20,6 +20,7 @@ const raisedBy = ({ by, at }) => `${by === "(analysis)" ? "the analysis" : by}, 
 export function Flags({ cells }) {
   const { flags, differential, status, age, void_reason } = state.smear;
   if (status === "void") return html`<section class="banner not_assessed"><div><h2>Void: this smear has no result</h2><p class="typed">${void_reason}</p></div></section>`;
+  if (status === "retracted") return html`<section class="banner not_assessed"><div><h2>Retracted: this smear has no result</h2><p class="typed">${state.signing.versions.at(-1).reason}</p></div></section>`;
   const blasts = differential.lines.find((line) => line.key === "blasts");
   const alarming = flags.conclusion !== "overruled" && ["aml_suspected", "blasts_seen"].includes(flags.aml);
   const behind = cells.filter((cell) => !cell.suggested && (flags.aml === "possible_blasts" ? cell.possible_blast : LABELS[cell.label].blast || LABELS[cell.predicted].blast));

@@ -58,5 +58,5 @@ function Method() {
 }
 
 export function Panel() {
-  return html`<aside id="panel" class="stack"><${Actions} />${state.smear.status !== "void" && html`<${Differential} />`}<${Method} /></aside>`;
+  return html`<aside id="panel" class="stack"><${Actions} />${!["void", "retracted"].includes(state.smear.status) && html`<${Differential} />`}<${Method} /></aside>`;
 }

@@ -1,12 +1,19 @@
 // Signing, and the card that starts it.
+import { CALL_DIALOGS, CallFields, Calls, said } from "./calls.js";
 import { Form, Phrases } from "./form.js";
 import { reveal, unshown } from "./gallery.js";
+import { IDENTITY_DIALOGS } from "./identity.js";
 import { alarms, AskOpinion } from "./opinion.js";
-import { act, isOpen, isSending, open, state, update } from "./store.js";
-import { Field, html, settings, some, useState } from "./ui.js";
+import { act, isSending, open, state, update } from "./store.js";
+import { Field, html, minute, settings, some, useState } from "./ui.js";
+import { Password, smearAddress, VERSION_DIALOGS, Versions } from "./versions.js";
 
-function whyNotSign() {
-  if (state.signing.refusal) return state.signing.refusal;
+const DECISIONS = { blasts: "flag_decision", apl: "apl_decision" }; // by the topic of a call
+
+const ask = (kind) => () => open({ kind, revision: state.smear.revision });
+
+function whyNotSign(refusal = state.signing.refusal) {
+  if (refusal) return refusal;
   if (state.files.some(isSending)) return "Files are still being sent.";
   if (state.refused.length) return "Settle the edits that were not applied first.";
   return state.smear.differential.smudges?.counted === null && "Choose first how the smudge cells count.";
@@ -15,61 +22,122 @@ function whyNotSign() {
 export function startSigning() {
   const refusal = whyNotSign();
   if (refusal) update({ refusal });
-  else open({ kind: "sign", revision: state.smear.revision });
+  else ask("sign")();
 }
 
-function Verdict({ name, legend, outcomes }) {
+function Verdict({ name, legend, outcomes, chosen, choose }) {
   return html`<fieldset class="field"><legend>${legend}</legend>
     ${[["confirm", "Confirm"], ["overrule", "Overrule"]].map(([value, text]) => html`<label class="check">
-      <input type="radio" name=${name} value=${value} aria-label="${text}: ${legend}" required />
+      <input type="radio" name=${name} value=${value} aria-label="${text}: ${legend}" required checked=${chosen[name] === value} onChange=${() => choose({ ...chosen, [name]: value })} />
       <span><b>${text}</b>${outcomes && html`<br /><span class="muted small">The report will say: ${outcomes[value]}.</span>`}</span>
     </label>`)}
   </fieldset>`;
 }
 
+/** What stands in the way of a signature in this dialog, if anything does. */
+function useObstacle(dialog) {
+  const [rest] = useState(unshown);
+  if (dialog.revision !== state.smear.revision && !dialog.sending) {
+    return html`<p class="notice caution" role="alert">The smear has changed since you opened this. Look at it again before you sign.</p>`;
+  }
+  return rest.length > 0 && html`<div class="notice caution row">
+    <span class="grow">${some(rest.length, "cell")} ${rest.length === 1 ? "has" : "have"} not been on your screen yet.</span>
+    <button type="button" onClick=${() => reveal(rest[0], { select: false, block: "start" })}>Show them</button>
+  </div>`;
+}
+
+async function attest(path, dialog, { recipient, outcome, ...values }) {
+  dialog.sending = true; // the signature itself changes the smear
+  const call = outcome && said({ recipient, outcome });
+  await act("POST", path, { ...values, call, revision: dialog.revision }).finally(() => (dialog.sending = false));
+}
+
 export function Sign({ dialog }) {
   const { smear, signing } = state;
-  const [rest] = useState(unshown);
-  const stale = dialog.revision !== smear.revision && smear.status !== "signed";
-  const blocked = stale
-    ? html`<p class="notice caution" role="alert">The smear has changed since you opened this. Look at it again before you sign.</p>`
-    : rest.length > 0 && html`<div class="notice caution row">
-        <span class="grow">${some(rest.length, "cell")} ${rest.length === 1 ? "has" : "have"} not been on your screen yet.</span>
-        <button type="button" onClick=${() => reveal(rest[0], { select: false, block: "start" })}>Show them</button>
-      </div>`;
-  const reasons = signing.comment_on ?? [];
+  const blocked = useObstacle(dialog);
+  const [{ first, amendment, versions }] = useState(signing);
+  const [chosen, choose] = useState({});
+  const second = first && first.signature.user !== settings.user.username;
+  const agrees = second && (chosen.flag_decision ?? first.verdict) === first.verdict && (chosen.apl_decision ?? first.apl_verdict) === first.apl_verdict;
+  const reasons = agrees ? [] : (signing.comment_on ?? []);
+  const untried = (signing.untried ?? []).filter((call) => !(call.goes_if_overruled && chosen[DECISIONS[call.topic]] === "overrule"));
+  const meaning = signing.needs_two && !agrees ? "reviewed. A second pathologist must then sign" : `${amendment ? "amended" : "reviewed"} and released. This cannot be undone`;
   const send = async (values, pressed) => {
-    await act("POST", "sign/", { ...values, revision: dialog.revision });
+    await attest("sign/", dialog, values);
     if (pressed === "also") location.assign(settings.next);
   };
-  return html`<${Form} title="Sign the report" button="Sign" also="Sign and next" send=${send} blocked=${blocked}>
+  return html`<${Form} title=${amendment ? "Sign the amendment" : "Sign the report"} button="Sign" also="Sign and next" send=${send} blocked=${blocked}>
+    ${second && html`<p class="notice"><${FirstSignature} first=${first} /> The same decisions release the report, with that comment; others need a second signature again.</p>`}
     ${signing.conclusions?.confirm
-      ? html`<${Verdict} name="flag_decision" legend=${smear.flags.message.split(":")[0]} outcomes=${signing.conclusions} />`
+      ? html`<${Verdict} name="flag_decision" legend=${smear.flags.message.split(":")[0]} outcomes=${signing.conclusions} chosen=${chosen} choose=${choose} />`
       : html`<p class="notice">${smear.flags.message}.</p>`}
-    ${smear.flags.undecided > 0 && html`<p class="notice caution">Confirming leaves ${some(smear.flags.undecided, "possible blast")} unclassified, and the report says so. To overrule, decide each first.</p>`}
     ${alarms(state.opinion) && !smear.referred && html`<p class="notice caution">The second opinion differs: ${state.opinion.flags.message.split(":")[0]}. Refer the smear if you are in doubt.</p>`}
-    ${smear.flags.apl && html`<${Verdict} name="apl_decision" legend="Exclude APL now" />`}
+    ${smear.flags.apl && html`<${Verdict} name="apl_decision" legend="Exclude APL now" chosen=${chosen} choose=${choose} />`}
+    ${untried.length > 0 && html`<${CallFields} calls=${untried} />`}
     <${Field} as="textarea" name="comment" label="Comment" rows="3" maxlength="4000" required=${reasons.length > 0}
+      defaultValue=${second ? "" : (first?.comment ?? (amendment ? versions.at(-1).comment : ""))}
       hint=${reasons.length ? `Needed, on ${reasons.join("; ")}. It prints on the report.` : "Optional. It prints on the report."} />
     <${Phrases} to="comment" />
-    <${Field} name="password" type="password" label="Password" autocomplete="off" required autofocus=${!reasons.length}
-      hint="You sign as ${settings.user.name}: reviewed and released. This cannot be undone." />
+    <${Password} meaning=${meaning} autofocus=${!reasons.length && !untried.length && !second} />
   <//>`;
 }
 
-export function Actions() {
-  const { smear } = state;
-  if (smear.status === "signed") return html`<section class="card stack"><a class="button primary" href=${settings.report}>Open the signed report</a></section>`;
-  if (!isOpen()) return null;
-  const refusal = whyNotSign();
-  return html`<section class="card stack">
-    <div class="row">
-      <button class="primary grow" disabled=${refusal || state.edits.length > 0} aria-keyshortcuts="Enter" onClick=${startSigning}>Sign…</button>
-      <button onClick=${() => open({ kind: "refer" })}>Refer…</button>
-      <${AskOpinion} />
-    </div>
-    ${refusal && html`<p class="muted small">${refusal}</p>`}
-  </section>`;
+function Preliminary({ dialog }) {
+  const { smear, signing } = state;
+  return html`<${Form} title="Release a preliminary report" button="Release" send=${(values) => attest("preliminary/", dialog, values)} blocked=${useObstacle(dialog)}>
+    <p class="notice">It will say: <b>${signing.unconfirmed}.${smear.flags.apl && " Exclude APL now."}</b> It is marked preliminary, and the smear stays open for the final report.</p>
+    ${signing.untried?.length > 0 && html`<${CallFields} calls=${signing.untried} />`}
+    <${Field} as="textarea" name="comment" label="Comment" rows="2" maxlength="4000" hint="Optional. It prints on the report." />
+    <${Password} meaning="released as preliminary" />
+  <//>`;
 }
 
-export const SIGNING_DIALOGS = { sign: Sign };
+function FirstSignature({ first: { signature, verdict, apl_verdict, comment } }) {
+  const decided = (given, what) => given && ` ${given === "confirm" ? "Confirmed" : "Overruled"} ${what}.`;
+  return html`<b>${signature.name} signed first</b> (${minute(signature.at)}).${decided(verdict, "the blast flag")}${decided(apl_verdict, "the APL flag")} <span class="typed">“${comment}”</span>`;
+}
+
+/** For a smear that is open. */
+function Work() {
+  const { smear, signing } = state;
+  const { amendment, first } = signing;
+  const refusal = whyNotSign();
+  const saving = state.edits.length > 0;
+  return html`
+    ${amendment && html`<p class="notice caution"><b>${amendment.by} is amending the report:</b> <span class="typed">${amendment.reason}</span><br />This page shows the draft. The signed report stands.</p>`}
+    ${smear.refiled_from && smear.wbc === null && html`<div class="notice caution row"><span class="grow">Refiled from another patient: enter this patient's WBC and order.</span><button onClick=${ask("order")}>Enter them…</button></div>`}
+    ${first && html`<p class="notice"><${FirstSignature} first=${first} /> It waits for a second pathologist.</p>`}
+    <div class="row">
+      <button class="primary grow" disabled=${refusal || saving} aria-keyshortcuts="Enter" onClick=${startSigning}>Sign…</button>
+      <button disabled=${amendment && !signing.may_amend} onClick=${ask("refer")}>Refer…</button>
+      ${amendment ? signing.may_amend && html`<button disabled=${saving} onClick=${ask("abandon")}>Abandon…</button>` : html`<${AskOpinion} />`}
+    </div>
+    ${refusal && html`<p class="muted small">${refusal}</p>`}`;
+}
+
+function Outcome() {
+  const { smear, signing } = state;
+  if (smear.status === "signed") return html`<a class="button primary" href=${settings.report}>Open the signed report</a>`;
+  if (smear.refiled_as) return html`<a class="button primary" href=${smearAddress(smear.refiled_as)}>Open the refiled smear</a>`;
+  return signing.comment_on && html`<${Work} />`;
+}
+
+export function Actions() {
+  const { smear, signing } = state;
+  const last = signing.versions.at(-1);
+  const more = [
+    !whyNotSign(signing.preliminary_refusal) && !state.edits.length && ["preliminary", "Preliminary…"],
+    smear.status === "signed" && signing.may_amend && ["amend", "Amend…"],
+    last && last.status !== "retracted" && ["retract", "Retract…"],
+    !smear.refiled_as && [last ? "refile" : "move", "Wrong patient…"],
+    ["correct", "Correct patient…"],
+  ].filter(Boolean);
+  return html`<${Calls} />${smear.status !== "void" && html`<section class="card stack" aria-label="Signing">
+    <${Outcome} />
+    ${last && html`<${Versions} />`}
+    ${smear.refiled_from && html`<a class="small" href=${smearAddress(smear.refiled_from)}>Refiled from a retracted smear</a>`}
+    <div class="row lesser">${more.map(([kind, text]) => html`<button class="quiet" onClick=${ask(kind)}>${text}</button>`)}</div>
+  </section>`}`;
+}
+
+export const SIGNING_DIALOGS = { sign: Sign, preliminary: Preliminary, ...VERSION_DIALOGS, ...CALL_DIALOGS, ...IDENTITY_DIALOGS };

@@ -15,9 +15,11 @@ from wbcportal.accounts.actions import add_user, issue_token
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.changes import changing
 from wbcportal.smears.findings import Found, save_findings
-from wbcportal.smears.models import Sheet
+from wbcportal.smears.models import Call, Sheet
 
 PASSWORD = "a long enough password"
+PHONED = {"recipient": "The ward's doctor", "reached": True, "read_back": True}
+NO_ANSWER = {"recipient": "The ward", "reached": False}
 numbers = itertools.count(1)
 
 
@@ -96,9 +98,14 @@ class Person:
         seen = [{"id": cell["id"], "version": cell["version"]} for cell in cells]
         return self.send(f"smears/{smear}/labels/", edit=edit or str(uuid4()), cells=seen, label=label)
 
-    def sign(self, smear, **fields):
+    def attest(self, smear, action, **fields):
         revision = fields.pop("revision") if "revision" in fields else self.smear(smear)["revision"]
-        return self.send(f"smears/{smear}/sign/", **{"revision": revision, "password": PASSWORD} | fields)
+        return self.send(f"smears/{smear}/{action}/", **{"revision": revision, "password": PASSWORD} | fields)
+
+    def sign(self, smear, **fields):
+        """Phones too, if a call is open. With `call=None` it does not."""
+        phoning = {"call": PHONED} if Call.objects.open().filter(smear=smear).exists() else {}
+        return self.attest(smear, "sign", **phoning | fields)
 
 
 def _cell(name, place, apl_score):

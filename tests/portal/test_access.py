@@ -76,6 +76,19 @@ TABLE = {
     # The API: signing
     SMEAR + "void/": BENCH,
     SMEAR + "sign/": BENCH,
+    SMEAR + "preliminary/": BENCH,
+    SMEAR + "amend/": PATHOLOGIST,
+    SMEAR + "amend/abandon/": PATHOLOGIST,
+    SMEAR + "retract/": BENCH,
+    SMEAR + "move/": BENCH,
+    "api/v1/patients/<id:patient_id>/correct/": BENCH,
+    # Calls
+    "calls/alert/": BENCH,
+    "api/v1/calls/": BENCH,
+    SMEAR + "calls/": BENCH,
+    SMEAR + "calls/acknowledge/": BENCH,
+    SMEAR + "calls/attempts/": BENCH,
+    SMEAR + "calls/<id:call_id>/close/": BENCH,
     # The API: reports
     SMEAR + "reports/": BENCH,
     SMEAR + "reports/<id:version>/pdf/": BENCH,

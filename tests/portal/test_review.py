@@ -114,7 +114,7 @@ def test_the_worklist_puts_the_gravest_first(staff):
 
 def test_no_page_makes_more_queries_for_more_rows(staff, django_assert_max_num_queries):
     smears = [staff.smear_of(NORMAL) for _ in range(12)]
-    for address, budget in {"/": 10, "/api/v1/smears/": 8, f"/api/v1/smears/{smears[0]}/review/": 24}.items():
+    for address, budget in {"/": 10, "/api/v1/smears/": 8, f"/api/v1/smears/{smears[0]}/review/": 27}.items():
         with django_assert_max_num_queries(budget):
             assert staff.browser.get(address).status_code == 200
 

@@ -5,7 +5,7 @@ from django.db import IntegrityError, transaction
 
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Site
-from wbcportal.smears.models import Decision, Flag, Patient, Prediction, Report
+from wbcportal.smears.models import Attempt, Decision, Flag, Patient, Prediction, Report
 
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
 LEUKAEMIC = {"blast": 60, "lymphocyte": 140}
@@ -85,13 +85,12 @@ def test_apl_can_be_decided_apart_from_the_blasts(pathologist):
     assert "cannot exclude APL" in pathologist.browser.get(f"/smears/{smear}/report/").text
 
 
-def test_only_confirming_the_gravest_flag_leaves_possible_blasts_undecided(pathologist):
-    few = pathologist.smear_of(NORMAL | {"blast": 2, "possible": 2})
-    assert pathologist.sign(few, flag_decision="confirm", comment="x").status_code == 409
-    many = pathologist.smear_of(LEUKAEMIC | {"possible": 2})
-    assert pathologist.sign(many, flag_decision="overrule", comment="x").status_code == 409
-    assert pathologist.sign(many, flag_decision="confirm", comment="x").status_code == 200
-    assert "2 further possible blasts were left" in pathologist.browser.get(f"/smears/{many}/report/").text
+@pytest.mark.parametrize("decision", ["confirm", "overrule"])
+@pytest.mark.parametrize("counts", [NORMAL | {"blast": 2}, LEUKAEMIC])
+def test_no_final_report_leaves_a_possible_blast_undecided(pathologist, counts, decision):
+    smear = pathologist.smear_of(counts | {"possible": 2})
+    refusal = pathologist.sign(smear, flag_decision=decision, comment="x")
+    assert (refusal.status_code, refusal.json()["detail"]) == (409, "Decide each possible blast first (2 left).")
 
 
 def test_nothing_later_alters_a_report(staff):
@@ -106,7 +105,7 @@ def test_nothing_later_alters_a_report(staff):
     assert article() == before
 
 
-@pytest.mark.parametrize("table", [Event, Flag, Decision, Report, Prediction])
+@pytest.mark.parametrize("table", [Event, Flag, Decision, Report, Prediction, Attempt])
 def test_the_database_refuses_to_rewrite_history(pathologist, table):
     pathologist.sign(pathologist.smear_of(LEUKAEMIC), flag_decision="confirm", comment="x")
     rows = table.objects.all()
@@ -127,12 +126,15 @@ def test_the_trail_tells_each_step_with_before_and_after(staff, pathologist):
         ("sam", "image.stored"),
         ("(analysis)", "analysis.finished"),
         ("(analysis)", "flag.raised"),
+        ("(analysis)", "call.opened"),
         ("pat", "smear.viewed"),
         ("pat", "cell.relabelled"),
+        ("pat", "call.attempted"),
+        ("pat", "call.closed"),
         ("pat", "report.printed"),
         ("pat", "flag.decided"),
         ("pat", "smear.signed"),
     ]
-    assert events[6]["changes"] == [{"name": f"cell {cell['id']}", "before": "blast", "after": "monocyte"}]
+    assert events[7]["changes"] == [{"name": f"cell {cell['id']}", "before": "blast", "after": "monocyte"}]
     assert {"name": "status", "before": "ready", "after": "signed"} in events[-1]["changes"]
     assert events[-1]["reason"] == "Agreed"

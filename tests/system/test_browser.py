@@ -128,7 +128,12 @@ def test_a_leukaemic_smear_from_upload_to_export(demo, sign_in, tmp_path, images
     tiles(pathologist, "Blast").first.click()
     button(region(pathologist, "Relabel"), "Plasma cell").click()
     expect(region(pathologist, "Differential").get_by_role("row", name="Plasma cells")).to_be_visible()
+    if tiles(pathologist, "Possible blasts").count():
+        button(region(pathologist, "Possible blasts"), "Select all").click()
+        button(region(pathologist, "Relabel"), "Blast").click()
     dialog = open_signing(pathologist)
+    dialog.get_by_label("Whom you phoned").fill("The ward")
+    dialog.get_by_label("Reached, and read back").check()
     dialog.get_by_label("Confirm: AML suspected").check()
     dialog.get_by_label("Comment").fill(f"Agreed {MARKUP}")
     dialog.get_by_label("Password").fill("wrong")

@@ -53,7 +53,8 @@ def test_the_main_job_survives_a_dead_worker_and_a_dead_broker(stack, tmp_path):
     state = staff.finished(smear)
     assert (state["status"], state["differential"]["counts"]) == ("ready", LEUKAEMIC)
     assert staff.sign(state).status_code == 403
-    assert pathologist.sign(state, flag_decision="confirm", comment="Agreed").status_code == 200
+    call = {"recipient": "The ward", "reached": False}
+    assert pathologist.sign(state, flag_decision="confirm", comment="Agreed", call=call).status_code == 200
     assert "aml_suspected,confirm" in admin.call("GET", "cohorts/export.csv").text
 
     broker.kill()

@@ -14,6 +14,11 @@ class Act(StrEnum):
     REVIEW = "review smears"
     SIGN = "sign smears"
     DECIDE = "sign, void or remove images from a referred smear"
+    RELEASE = "release a preliminary report"
+    RETRACT = "retract a report"
+    AMEND = "amend a signed report"
+    PHONE = "record calls"
+    GIVE_UP = "close a call whose finding may still hold"
     COHORTS = "see and export cohorts"
     AUDIT = "read the whole audit trail"
     SETTINGS = "change the site's settings"
@@ -27,6 +32,11 @@ ROLES = {
     Act.REVIEW: BENCH,
     Act.SIGN: BENCH,
     Act.DECIDE: {Role.PATHOLOGIST},
+    Act.RELEASE: BENCH,
+    Act.RETRACT: BENCH,
+    Act.AMEND: {Role.PATHOLOGIST},
+    Act.PHONE: BENCH,
+    Act.GIVE_UP: {Role.PATHOLOGIST},
     Act.COHORTS: {Role.ADMIN},
     Act.AUDIT: {Role.ADMIN},
     Act.SETTINGS: {Role.ADMIN},

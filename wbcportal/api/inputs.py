@@ -8,7 +8,7 @@ from analysis.labels import Label
 from analysis.methods import METHODS
 from analysis.results import Layout
 from wbcportal.lab.models import Microscope
-from wbcportal.smears.models import DETAILS, Mark, Patient, Priority, Smear, Status, Verdict
+from wbcportal.smears.models import DETAILS, Mark, Patient, Priority, Smear, Status
 from wbcportal.smears.uploads import MAX_IMAGES
 
 LONGEST_TEXT = 4000
@@ -132,14 +132,6 @@ class Reason(Strict):
 
 class Referral(Reason):
     apl = s.BooleanField(default=False)
-
-
-class Signature(Strict):
-    revision = _id()
-    password = s.CharField(trim_whitespace=False, max_length=1000, write_only=True)
-    flag_decision = s.ChoiceField(Verdict.choices, required=False, allow_null=True, allow_blank=True)
-    apl_decision = s.ChoiceField(Verdict.choices, required=False, allow_null=True, allow_blank=True)
-    comment = s.CharField(max_length=LONGEST_TEXT, required=False, allow_blank=True)
 
 
 class Period(Strict):

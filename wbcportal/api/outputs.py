@@ -22,6 +22,7 @@ class PatientOut(s.ModelSerializer):
 @extend_schema_serializer(component_name="Smear")
 class SmearOut(s.ModelSerializer):
     wbc = s.SerializerMethodField(help_text="In the site's unit.")
+    refiled_as = s.SerializerMethodField(help_text="The smear that took over from this retracted one.")
 
     class Meta:
         model = Smear
@@ -29,11 +30,15 @@ class SmearOut(s.ModelSerializer):
             *("id", "patient", "accession", "collected_at", "age", "priority", "wbc", "wbc_corrected", *DETAILS),
             *("layout", "method", "microscope", "scope", "synthetic", "status", "revision", "referred"),
             *("unfinished", "void_reason", "differential", "flags"),
+            *("preliminary", "refiled_from", "refiled_as"),
         ]
 
     @cached_property
     def site(self) -> Site:
         return Site.current()
+
+    def get_refiled_as(self, smear: Smear) -> int | None:
+        return smear.refiled_as.pk if smear.retracted_at and hasattr(smear, "refiled_as") else None
 
     def get_wbc(self, smear: Smear) -> float | None:
         return None if smear.wbc is None else round(smear.wbc * self.site.wbc_factor, 6)

@@ -12,7 +12,7 @@ from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.cells import cells_of
 from wbcportal.api.outputs import PatientOut, ReceiptOut, SmearOut, UploadOut, images_of
-from wbcportal.api.signing import describe_signing
+from wbcportal.api.signing import describe_signing, signing_stamp
 from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.review import actions
@@ -28,7 +28,8 @@ class Review(Endpoint):
         """All that the smear's page shows. It is left out if `stamp` is still that of the last answer."""
         smear = self.smear()  # first: should the rest be newer, signing this revision is refused
         stalled = smear.status == Status.ANALYSING and not living_workers().exists()
-        state: dict[str, Any] = {"stamp": f"{smear.revision} {opinions.job_state(smear)}", "stalled": stalled}
+        stamp = f"{smear.revision} {opinions.job_state(smear)} {signing_stamp(smear)}"
+        state: dict[str, Any] = {"stamp": stamp, "stalled": stalled}
         if request.query_params.get("stamp") == state["stamp"]:
             return Response(state)
         trail.record_view(self.user, smear.pk)

@@ -1,7 +1,7 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
-from wbcportal.api import cohorts, edits, images, lis, records, reports, review, signing
+from wbcportal.api import calls, cohorts, edits, identity, images, lis, records, reports, review, signing
 
 smear = [
     path("", records.OneSmear.as_view(), name="api-smear"),
@@ -26,12 +26,23 @@ smear = [
     path("reports/", reports.Reports.as_view()),
     path("reports/<id:version>/pdf/", reports.Pdf.as_view(), name="report-pdf"),
     path("reports/<id:version>/hl7/", reports.Hl7.as_view(), name="report-hl7"),
+    path("preliminary/", signing.Preliminary.as_view()),
+    path("amend/", signing.Amending.as_view()),
+    path("amend/abandon/", signing.Abandoning.as_view()),
+    path("retract/", signing.Retracting.as_view()),
+    path("move/", identity.Moving.as_view()),
+    path("calls/", calls.SmearCalls.as_view()),
+    path("calls/acknowledge/", calls.Acknowledging.as_view(), name="api-acknowledge-calls"),
+    path("calls/attempts/", calls.Attempts.as_view()),
+    path("calls/<id:call_id>/close/", calls.Closing.as_view()),
     path("history/", records.History.as_view()),
 ]
 urlpatterns = [
     path("patients/", records.Patients.as_view()),
     path("patients/lookup/", records.PatientLookup.as_view()),
     path("patients/<id:patient_id>/", records.OnePatient.as_view()),
+    path("patients/<id:patient_id>/correct/", identity.Correcting.as_view()),
+    path("calls/", calls.OpenCalls.as_view()),
     path("microscopes/", records.Microscopes.as_view()),
     path("smears/", records.Smears.as_view()),
     path("smears/<id:smear_id>/", include(smear)),

@@ -9,15 +9,15 @@ from django.db.models import Exists, OuterRef, QuerySet
 from analysis.differential import Differential
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
-from wbcportal.smears.models import Report, Status
+from wbcportal.smears.models import CONCLUSIVE, Report
 
 COUNTED = ("counts", "unknown", "wbc", "wbc_corrected")
 
 
 def standing_reports() -> QuerySet[Report]:
-    """The latest version for each signed smear."""
+    """Each smear's latest version, unless that is preliminary or a retraction."""
     later = Report.objects.filter(smear=OuterRef("smear"), version__gt=OuterRef("version"))
-    return Report.objects.filter(~Exists(later), smear__status=Status.SIGNED)
+    return Report.objects.filter(~Exists(later), status__in=CONCLUSIVE)
 
 
 def select(*, since: date | None = None, until: date | None = None, by: User) -> QuerySet[Report]:

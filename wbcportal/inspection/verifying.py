@@ -22,6 +22,7 @@ STORED = "image.stored"
 # The columns that cohorts read, by their place in the snapshot.
 COPIED = {
     "version": ("version",),
+    "status": ("status",),
     "signed_by": ("signature", "user"),
     "sex": ("patient", "sex"),
     "age": ("order", "age"),

@@ -67,6 +67,17 @@ class Site(models.Model):
     wbc_unit = models.CharField("WBC is entered in", max_length=8, choices=WbcUnit, default=WbcUnit.GIGA_PER_LITRE)
     wbc_corrected = models.BooleanField("the analyser corrects the WBC for nucleated red cells", default=False)
     method = models.CharField("method for new smears", max_length=20, choices=method_choices, default=METHODS[0])
+    second_signer = models.BooleanField(
+        "a referred smear needs two pathologists' signatures",
+        default=False,
+        help_text="Leave this off if the laboratory has one pathologist.",
+    )
+    call_hours = models.PositiveSmallIntegerField(
+        "hours for which a phoned result needs no second call",
+        default=24,
+        validators=[MaxValueValidator(720)],
+        help_text="For the same finding in the same patient. With 0, every one is phoned.",
+    )
     thresholds = models.JSONField(default=dict, blank=True)  # departures from the defaults of `Rules`
     intervals = models.JSONField(default=intervals.defaults, blank=True, validators=[intervals.validate])
     phrases = models.JSONField(default=stock_phrases, blank=True)

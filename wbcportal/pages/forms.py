@@ -103,7 +103,7 @@ class SmearForm(forms.ModelForm):
 class SiteForm(forms.ModelForm):
     class Meta:
         model = Site
-        fields = ["name", "address", "time_zone", "wbc_unit", "wbc_corrected", "method"]
+        fields = ["name", "address", "time_zone", "wbc_unit", "wbc_corrected", "method", "second_signer", "call_hours"]
         help_texts = {"method": METHOD_HINT}
 
 

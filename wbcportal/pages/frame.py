@@ -9,6 +9,7 @@ from django.utils.functional import SimpleLazyObject
 
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.models import Site
+from wbcportal.pages.calls import alerts
 from wbcportal.reports import outbox
 
 
@@ -23,5 +24,6 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "demo": settings.DEMO,
         "laboratory": SimpleLazyObject(Site.current),
         "lis_failing": outbox.failing,
+        "alerts": SimpleLazyObject(alerts),
         "may": {act.name.lower(): may(user, act) for act in Act},
     }

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from wbcportal.pages import accounts, admin, lis, reports, smears, worklist
+from wbcportal.pages import accounts, admin, calls, lis, reports, smears, worklist
 
 urlpatterns = [
     path("", worklist.worklist, name="worklist"),
@@ -19,6 +19,7 @@ urlpatterns = [
     path("lis/", lis.lis, name="lis"),
     path("lis/<id:delivery_id>/send/", lis.send_now, name="send-now"),
     path("lis/<id:delivery_id>/give-up/", lis.give_up, name="give-up"),
+    path("calls/alert/", calls.alert, name="call-alert"),
     path("cohorts/", admin.cohorts, name="cohorts"),
     path("audit/", admin.audit, name="audit"),
     path("settings/", admin.site, name="site"),

@@ -4,8 +4,10 @@ from typing import Any
 
 from analysis.flags import Aml
 from wbcportal.smears.models import Smear, Verdict
+from wbcportal.smears.referral import BLAST_GROUNDS
 
 OVERRULED = "overruled"  # the flag was overruled, yet the cells as labelled still raise it
+UNCONFIRMED = "Not yet confirmed by a pathologist"
 NAMES = {str(aml): aml.text for aml in Aml} | {OVERRULED: "Flag overruled"}
 
 
@@ -29,6 +31,22 @@ def signed_flags(smear: Smear, verdict: str | None, apl_verdict: str | None) -> 
         "conclusion": code,
         "verdict": verdict,
         "apl_verdict": apl_verdict,
+    }
+
+
+def unconfirmed_flags(smear: Smear) -> dict[str, Any]:
+    """The smear's flags in a preliminary report, which decides none of them."""
+    flags = smear.flags
+    sentence = f"{_name(flags)}: not yet decided" if flags["undecided"] and smear.aml == Aml.POSSIBLE_BLASTS else ""
+    if smear.aml in BLAST_GROUNDS:
+        sentence = f"{_finding(flags)}. {UNCONFIRMED}"
+    elif smear.referred:
+        sentence = f"{sentence or flags['message']}. {UNCONFIRMED}"
+    return flags | {
+        "message": sentence or flags["message"],
+        "conclusion": smear.aml,
+        "verdict": None,
+        "apl_verdict": None,
     }
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections import Counter
+from copy import copy
+from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
@@ -10,7 +12,7 @@ from wbcportal.accounts.models import User
 from wbcportal.audit.trail import canonical
 from wbcportal.lab.models import Site
 from wbcportal.smears import opinions
-from wbcportal.smears.models import DETAILS, Cell, Mark, Report, Smear
+from wbcportal.smears.models import DETAILS, Cell, Mark, Report, Smear, Stage
 from wbcportal.smears.observations import Observed
 from wbcportal.smears.readings import live_cells, standing
 from wbcportal.smears.sheets import TILE_MICRONS
@@ -18,12 +20,31 @@ from wbcportal.smears.uploads import files_left_out
 
 FORMAT = 2
 MANUAL = "manual"  # the method of a differential that was counted by hand
-MEANING = "Reviewed and released"
+MEANINGS = {
+    Stage.PRELIMINARY: "Released as preliminary",
+    Stage.FINAL: "Reviewed and released",
+    Stage.AMENDED: "Amended and released",
+    Stage.RETRACTED: "Retracted",
+}
 NOTICE = "Produced with wbcportal, which is not a cleared medical device."
 
 
-def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Report:
-    site, patient, now = Site.current(), smear.patient, timezone.now()
+def signature(by: User, meaning: str, at: datetime) -> dict[str, Any]:
+    return {"user": by.username, "name": by.name, "roles": by.role_names, "at": at, "meaning": meaning}
+
+
+def freeze(
+    smear: Smear,
+    stage: Stage,
+    flags: dict[str, Any],
+    comment: str,
+    *,
+    reason: str = "",
+    second_signature: dict[str, Any] | None = None,
+    by: User,
+) -> Report:
+    """The smear's next version. `by` releases it; `second_signature` is that of another person who signed it."""
+    site, patient = Site.current(), smear.patient
     cells = live_cells(smear).order_by("pk")
     models = sorted(set(cells.filter(superseded=False).values_list("prediction__run__model", flat=True)))
     observed, method = Observed.of(smear), smear.method
@@ -32,11 +53,11 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
     marked = list(cells.exclude(marks="").select_related("prediction", "sheet"))
     marks = Counter(mark for cell in marked for mark in cell.marks.split())
     attributes = [[mark.label, marks[mark]] for mark in Mark if marks[mark] and mark is not Mark.PRINTED]
-    version = smear.reports.count() + 1
+    final = smear.reports.filter(status=Stage.FINAL).first()
     content = {
         "format": FORMAT,
-        "version": version,
-        "status": "final",
+        "reason": reason,
+        "wrong_patient": False,
         "synthetic": smear.synthetic,
         "notice": NOTICE,
         "laboratory": {"name": site.name, "address": site.address, "time_zone": site.time_zone},
@@ -49,7 +70,8 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
         "pictures": [_picture(cell) for cell in marked if Mark.PRINTED in cell.marks.split()],
         "remarks": "\n".join(observed.comments),
         "comment": comment,
-        "signature": {"user": by.username, "name": by.name, "roles": by.role_names, "at": now, "meaning": MEANING},
+        "second_signature": second_signature,
+        "calls": _calls(smear),
         "second_opinion": opinions.describe(smear),
         "files_left_out": files_left_out(smear),
         "images": [
@@ -69,16 +91,11 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
             if cell.prediction
         ],
     }
-    snapshot = canonical(content)
-    return smear.reports.create(
-        version=version,
-        snapshot=snapshot,
-        sha256=hashlib.sha256(snapshot.encode()).hexdigest(),
-        signed_by=by.username,
-        signed_at=now,
+    report = Report(
+        smear=smear,
         patient=patient,
         sex=patient.sex,
-        turnaround=now - smear.created_at,
+        turnaround=final.turnaround if final else timezone.now() - smear.created_at,
         method=method,
         model=" ".join(models),
         flag=smear.aml,
@@ -89,6 +106,30 @@ def freeze(smear: Smear, flags: dict[str, Any], comment: str, *, by: User) -> Re
         unknown=smear.differential["unknown"],
         **_values(smear, "age", "collected_at", "priority", "wbc", "wbc_corrected"),
     )
+    return _seal(report, stage, content, by)
+
+
+def freeze_retraction(last: Report, reason: str, *, wrong_patient: bool, by: User) -> Report:
+    """The version that withdraws the `last`. It names the patient as that did, so that it reaches the same record."""
+    report = copy(last)
+    report.pk = None
+    said = {"reason": reason, "wrong_patient": wrong_patient, "second_signature": None, "calls": _calls(last.smear)}
+    return _seal(report, Stage.RETRACTED, last.content | said, by)
+
+
+def _seal(report: Report, stage: Stage, content: dict[str, Any], by: User) -> Report:
+    report.version, report.status = report.smear.reports.count() + 1, stage
+    report.signed_by, report.signed_at = by.username, timezone.now()
+    signed = signature(by, MEANINGS[stage], report.signed_at)
+    report.snapshot = canonical(content | {"version": report.version, "status": stage, "signature": signed})
+    report.sha256 = hashlib.sha256(report.snapshot.encode()).hexdigest()
+    report.save(force_insert=True)
+    return report
+
+
+def _calls(smear: Smear) -> list[dict[str, Any]]:
+    attempts = smear.attempts.filter(patient=smear.patient_id).order_by("at")
+    return [_values(each, "at", "caller", "recipient", "read_back", "reached", "about") for each in attempts]
 
 
 def _picture(cell: Cell) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from wbcportal.smears.referral import raise_flag
 def refer(smear: Smear, note: str, *, apl: bool = False, by: User) -> Smear:
     """Ask for a pathologist, and with `apl` raise that flag too."""
     with reviewing(smear, by=by) as smear:
-        raise_flag(smear, Ground.ASKED, by=by, note=_reason(note))
+        raise_flag(smear, Ground.ASKED, by=by, note=given_reason(note))
         if apl:
             raise_flag(smear, Ground.APL, by=by)
     return smear
@@ -29,7 +29,7 @@ def exclude(image: Image, reason: str, *, by: User) -> Smear:
         cells = live_cells(smear).filter(image=image).select_related("prediction")
         if any(standing(cell).possible_blast for cell in cells):
             raise Conflict("This image holds a possible blast. Decide that cell first.")
-        if smear.images.filter(pk=image.pk, exclusion="").update(exclusion=_reason(reason)):
+        if smear.images.filter(pk=image.pk, exclusion="").update(exclusion=given_reason(reason)):
             trail.record(
                 by,
                 "image.excluded",
@@ -79,9 +79,11 @@ def void(smear: Smear, reason: str, *, by: User) -> Smear:
     """Withdraw a smear that should not have been registered. It stays readable, and its accession is free again."""
     with reviewing(smear, by=by) as smear:
         require_pathologist_if_referred(smear, by)
+        if smear.preliminary or smear.status == Status.AMENDING:
+            raise Conflict("A report on this smear has gone out. Retract it first.")
         if not may(by, Act.DECIDE):
             require_decided(smear)
-        smear.voided_at, smear.void_reason = timezone.now(), _reason(reason)
+        smear.voided_at, smear.void_reason = timezone.now(), given_reason(reason)
         trail.record(
             by,
             "smear.voided",
@@ -99,7 +101,7 @@ def require_pathologist_if_referred(smear: Smear, user: User) -> None:
         require(user, Act.DECIDE)
 
 
-def _reason(text: str) -> str:
+def given_reason(text: str) -> str:
     if not text.strip():
         raise ValidationError({"reason": "Give a reason."})
     return text.strip()

@@ -1,8 +1,12 @@
-"""Signing: who may, when, and what they must say."""
+"""Signing a preliminary, final or amended report: who may, when, and what they must say."""
 
-from django.contrib.auth import authenticate
+import json
+from collections.abc import Mapping
+from typing import Any
+
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from analysis.flags import Aml
 from analysis.labels import Label
@@ -10,98 +14,187 @@ from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
-from wbcportal.reports.conclusions import signed_flags
+from wbcportal.lab.models import Site
+from wbcportal.reports.conclusions import signed_flags, unconfirmed_flags
 from wbcportal.reports.publishing import publish
-from wbcportal.reports.snapshot import freeze
+from wbcportal.reports.snapshot import freeze, signature
+from wbcportal.review import amending, phoning
 from wbcportal.review.actions import require_pathologist_if_referred
-from wbcportal.smears.changes import Conflict, changing, require_decided, require_open
-from wbcportal.smears.models import Ground, Smear, Status, Verdict
+from wbcportal.review.attesting import Signer, attesting
+from wbcportal.smears import calls
+from wbcportal.smears.changes import Conflict, changing, locked, require_decided, require_open
+from wbcportal.smears.models import Call, Closure, Ending, FirstSignature, Ground, Report, Smear, Stage, Status, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 from wbcportal.smears.uploads import files_left_out
+
+Said = Mapping[str, Any]  # an attempt to phone, as `phoning.record_attempt` takes it
+HOW_TO_SEND = (
+    'Add "call": {"recipient": "Dr Name, ward", "reached": true, "read_back": true} to this request, with '
+    '"reached": false and "read_back": false if nobody answered, or POST that object to this smear\'s calls/attempts/.'
+)
 
 
 def check_signable(smear: Smear, by: User) -> None:
     """Raises unless this person may sign the smear as it stands."""
     require(by, Act.SIGN)
     require_pathologist_if_referred(smear, by)
-    require_open(smear)
-    # A manual count waits for an analysis that is under way, but not for workers that are down.
-    if smear.unfinished and not (smear.differential.get("manual") and not living_workers().exists()):
-        raise Conflict(f"This smear cannot be signed yet: {smear.unfinished}.")
-    if not _confirmation_decides_the_rest(smear):
-        require_decided(smear)
+    require_open(smear, by=by)
+    _require_finished(smear)
+    require_decided(smear)
 
 
-def reasons_for_comment(smear: Smear) -> list[str]:
+def check_releasable(smear: Smear, by: User) -> None:
+    """Raises unless this person may release a preliminary report. Neither a referral nor a possible blast stops one."""
+    require(by, Act.RELEASE)
+    if not smear.takes_images:
+        raise Conflict(f"This smear is {smear.get_status_display().lower()}, so it takes no preliminary report.")
+    _require_finished(smear)
+
+
+def reasons_for_comment(smear: Smear, by: User) -> list[str]:
     """What a signer has to comment on."""
     count, target = smear.leukocytes, smear.differential["target"]
     unclassified = smear.differential["counts"].get(Label.UNCLASSIFIED, 0)
     left_out = files_left_out(smear)
+    lapsed = "; ".join(lapsed_calls(smear, smear.flags, by).values_list("about", flat=True))
     reasons = {
         "the reason for the referral, and your decision": smear.referred,
         f"the files that are missing ({left_out})": left_out > 0,
         "why it is signed although not assessed": smear.flags["cells"]["aml"] == Aml.NOT_ASSESSED,
         f"the short count ({count} of {target} leukocytes)": count < target,
         f"the unclassified cells ({unclassified})": unclassified > 0,
+        f"why an earlier finding no longer holds ({lapsed})": lapsed,
+        "the WBC, which was not entered again after refiling": smear.refiled_from_id and smear.wbc is None,
     }
     return [text for text, applies in reasons.items() if applies]
 
 
+def lapsed_calls(smear: Smear, flags: Mapping[str, Any], by: User) -> QuerySet[Call]:
+    """Those that a report with these flags withdraws, such as one about a flag that it overrules."""
+    own = calls.of_patient(smear).exclude(closure=Closure.WITHDRAWN)
+    return own.filter(pk__in=[call.pk for call in own if phoning.has_lapsed(call, smear, flags, by)])
+
+
+def needs_two(smear: Smear) -> bool:
+    return smear.referred and Site.current().second_signer
+
+
+def first_signature(smear: Smear) -> FirstSignature | None:
+    return smear.first_signatures.filter(revision=smear.revision).order_by("pk").last()
+
+
 def sign(
     smear: Smear,
+    signer: Signer,
     *,
-    revision: int,
-    password: str,
     flag_decision: str | None = None,
     apl_decision: str | None = None,
     comment: str = "",
-    request: HttpRequest,
-    by: User,
+    call: Said | None = None,
 ) -> Smear:
-    """Freeze the smear as it was at `revision`. `flag_decision` covers APL too, unless `apl_decision` differs.
+    """Sign the final report, or the amendment. `flag_decision` covers APL too, unless `apl_decision` differs.
 
-    The request lets wrong passwords count towards the lock-out.
+    Where two signatures are needed, the first leaves the smear open. The second releases the report if its decisions
+    are the same, and otherwise becomes the first.
     """
-    try:
-        _check(smear, revision, by)
-        # Outside the transaction: hashing is slow, and a failure has to stay on record.
-        if authenticate(request, username=by.username, password=password) != by:
-            raise ValidationError({"password": "That is not your password."})
+    by, comment = signer.user, comment.strip()
+    _open_overdue(smear, by)
+    with attesting(smear, signer, check_signable) as smear:
+        flags = _decided(smear, flag_decision, apl_decision or flag_decision)
+        verdicts = {"verdict": flags["verdict"] or "", "apl_verdict": flags["apl_verdict"] or ""}
+        first = first_signature(smear) if needs_two(smear) else None
+        if first and (first.signature["user"] == by.username or verdicts.items() - vars(first).items()):
+            first = None
+        if first:
+            comment = first.comment if comment in ("", first.comment) else f"{first.comment}\n{by.name}: {comment}"
+        if not comment and (reasons := reasons_for_comment(smear, by)):
+            raise ValidationError({"comment": f"Comment on {'; '.join(reasons)}."})
+        if needs_two(smear) and not first:
+            _phone(smear, flags, call, by)
+            _sign_first(smear, verdicts, comment, by)
+            return smear
         with changing(smear.pk) as smear:
-            _check(smear, revision, by)
-            _sign(smear, flag_decision, apl_decision or flag_decision, comment.strip(), by)
-    except (Conflict, ValidationError) as refusal:
-        why = " ".join(getattr(refusal, "messages", [str(refusal)]))
-        trail.record(by, "signature.refused", "Was refused a signature", smear=smear.pk, reason=why)
-        raise
+            calls.correct(smear, lapsed_calls(smear, flags, by), "The signed report does not bear it out.", by=by)
+            _phone(smear, flags, call, by)
+            _sign(smear, flags, comment, first, by)
     return smear
 
 
-def _check(smear: Smear, revision: int, by: User) -> None:
-    check_signable(smear, by)
-    if revision != smear.revision:
-        raise Conflict("The smear has changed since you saw it. Look at it again before you sign.")
+def release_preliminary(smear: Smear, signer: Signer, *, comment: str = "", call: Said | None = None) -> Smear:
+    """Give out the result as it stands, with its flags unconfirmed. The smear stays open."""
+    by, comment = signer.user, comment.strip()
+    _open_overdue(smear, by)
+    with attesting(smear, signer, check_releasable), changing(smear.pk, by=by) as smear:
+        _phone(smear, smear.flags, call, by)
+        report = freeze(smear, Stage.PRELIMINARY, unconfirmed_flags(smear), comment, by=by)
+        after = {"version": report.version, "flag": report.flag, "sha256": report.sha256}
+        summary = "Released a preliminary report"
+        trail.record(by, "report.preliminary", summary, smear=smear.pk, after=after, reason=comment)
+        publish(report)
+    return smear
 
 
-def _confirmation_decides_the_rest(smear: Smear) -> bool:
-    """No label on a possible blast can make this flag graver, so the report need not wait for each of them."""
-    return smear.flags["cells"]["aml"] == Aml.SUSPECTED
+def _require_finished(smear: Smear) -> None:
+    # A manual count waits for an analysis that is under way, but not for workers that are down.
+    excused = smear.differential.get("manual") and (smear.status == Status.AMENDING or not living_workers().exists())
+    if smear.unfinished and not excused:
+        raise Conflict(f"This smear cannot be signed yet: {smear.unfinished}.")
 
 
-def _sign(smear: Smear, flag_decision: str | None, apl_decision: str | None, comment: str, by: User) -> None:
+def _open_overdue(smear: Smear, by: User) -> None:
+    """For a smear that was last changed before there were calls. They must outlast a refusal, to be seen."""
+    if smear.status == Status.READY and calls.findings(smear.flags, smear.differential):
+        with locked(smear.pk) as current:
+            if current.status == Status.READY:
+                calls.open_due(current, by=by)
+
+
+def _decided(smear: Smear, flag_decision: str | None, apl_decision: str | None) -> dict[str, Any]:
     blast_flag = smear.aml in BLAST_GROUNDS
     verdict, apl_verdict = flag_decision if blast_flag else None, apl_decision if smear.apl else None
     if (blast_flag and not verdict) or (smear.apl and not apl_verdict):
         raise ValidationError({"flag_decision": "Confirm or overrule the flag."})
-    if verdict == Verdict.OVERRULE:
-        require_decided(smear)
-    if not comment and (reasons := reasons_for_comment(smear)):
-        raise ValidationError({"comment": f"Comment on {'; '.join(reasons)}."})
+    return signed_flags(smear, verdict, apl_verdict)
 
-    report = freeze(smear, signed_flags(smear, verdict, apl_verdict), comment, by=by)
+
+def _phone(smear: Smear, flags: Mapping[str, Any], call: Said | None, by: User) -> None:
+    lapsed = lapsed_calls(smear, flags, by)
+    if call:
+        standing = calls.of_patient(smear).filter(closed_at=None).exclude(pk__in=lapsed)
+        phoning.record_attempt(smear, **{"calls": list(standing.values_list("pk", flat=True)), **call}, by=by)
+    if about := "; ".join(calls.untried(smear).exclude(pk__in=lapsed).values_list("about", flat=True)):
+        raise ValidationError({"call": f"Phone this result first, or try to: {about}. {HOW_TO_SEND}"})
+
+
+def _sign_first(smear: Smear, verdicts: Mapping[str, str], comment: str, by: User) -> None:
+    signed = json.loads(trail.canonical(signature(by, "Reviewed", timezone.now())))
+    smear.first_signatures.create(revision=smear.revision, **verdicts, comment=comment, signature=signed)
+    summary = "Signed, pending a second pathologist"
+    trail.record(by, "signature.first", summary, smear=smear.pk, after=verdicts, reason=comment)
+
+
+def _sign(smear: Smear, flags: dict[str, Any], comment: str, first: FirstSignature | None, by: User) -> None:
+    amendment = smear.amendments.filter(ending="").first()
+    stage, reason = (Stage.AMENDED, amendment.reason) if amendment else (Stage.FINAL, "")
+    other = first.signature if first else None
+    report = freeze(smear, stage, flags, comment, reason=reason, second_signature=other, by=by)
+    amending.end(smear, Ending.SIGNED)
     publish(report)
+    _record_decisions(smear, report, flags, comment, by)
+    trail.record(
+        by,
+        "smear.signed",
+        f"Signed the amendment, version {report.version}" if amendment else "Signed the report",
+        smear=smear.pk,
+        before={"status": smear.status},
+        after={"status": Status.SIGNED, "conclusion": report.conclusion, "sha256": report.sha256},
+        reason=comment,
+    )
+
+
+def _record_decisions(smear: Smear, report: Report, flags: Mapping[str, Any], comment: str, by: User) -> None:
     for flag in smear.raised.filter(ground__in=[smear.aml, Ground.BLASTS_SEEN, Ground.APL]):
-        given = Verdict((apl_verdict if flag.ground == Ground.APL else verdict) or "")
+        given = Verdict(flags["apl_verdict" if flag.ground == Ground.APL else "verdict"])
         report.decisions.create(flag=flag, verdict=given, reason=comment, by=by.username)
         confirmed = given is Verdict.CONFIRM
         trail.record(
@@ -113,12 +206,3 @@ def _sign(smear: Smear, flag_decision: str | None, apl_decision: str | None, com
             after={flag.ground: "confirmed" if confirmed else "overruled"},
             reason=comment,
         )
-    trail.record(
-        by,
-        "smear.signed",
-        "Signed the report",
-        smear=smear.pk,
-        before={"status": smear.status},
-        after={"status": Status.SIGNED, "conclusion": report.conclusion, "sha256": report.sha256},
-        reason=comment,
-    )

@@ -29,7 +29,7 @@ def prepare() -> None:
 
 def run(job: Job) -> float | None:
     smear = Smear.objects.get(pk=job.subject)
-    if not smear.is_open:
+    if not smear.takes_images:
         return None
     method = methods.load(smear.method)
     engine = f"{__version__} {method.name} {method.model}"
@@ -77,7 +77,7 @@ def _examine(job: Job, smear: Smear, method: methods.Method, calibrations: dict[
             image.analysed, image.problem, image.screen = True, findings.problem or "", findings.screen
             image.calibration = calibration and asdict(calibration)
     with queue.saving(job) as smear:
-        if smear.is_open:
+        if smear.takes_images:
             save_findings(examined.save_run(primary=True), examined.found)
             _save(list(calibrations), "calibration", "screen", "second_run")
             if consulted:  # or analysing again would be a way to make an alarming opinion go away

@@ -25,10 +25,10 @@ def locked(smear_id: int) -> Iterator[Smear]:
 @contextmanager
 def changing(smear_id: int, *, by: User | None = None) -> Iterator[Smear]:
     with locked(smear_id) as smear:
-        was_signed = smear.status == Status.SIGNED
+        was = smear.status
         yield smear
         refresh(smear, by=by)
-        if was_signed != (smear.status == Status.SIGNED):
+        if smear.status != was and smear.status in (Status.SIGNED, Status.RETRACTED):
             # Afterwards, since two signers who each held one of a patient's smears would wait for each other.
             transaction.on_commit(lambda: _compare_again(smear), robust=True)
 
@@ -46,13 +46,18 @@ def reviewing(smear: Smear, *, by: User, findings: bool = True) -> Iterator[Smea
     """A person's change to an open smear: to its `findings`, or only to its order."""
     require(by, Act.REVIEW)
     with changing(smear.pk, by=by if findings else None) as smear:
-        require_open(smear)
+        require_open(smear, by=by)
         if findings and smear.status == Status.ANALYSING:
             refresh(smear, by=by)  # records the flags seen so far, before they can be changed
         yield smear
 
 
-def require_open(smear: Smear) -> None:
+def require_open(smear: Smear, *, by: User | None = None) -> None:
+    """A smear that is being amended is open only to a person `by` who may amend it, and takes no images."""
+    if smear.status == Status.AMENDING:
+        if not by:
+            raise Conflict("An amendment cannot change a smear's images or analyse them again.")
+        require(by, Act.AMEND)
     if not smear.is_open:
         raise Conflict(f"This smear is {smear.status}, so it can no longer be changed.")
 
@@ -63,6 +68,7 @@ def require_decided(smear: Smear) -> None:
 
 
 def request_analysis(smear: Smear, *, delay: float = 0) -> None:
+    require_open(smear)
     queue.enqueue(ANALYSIS_JOB, smear.pk, priority=_rank(smear), delay=delay)
 
 

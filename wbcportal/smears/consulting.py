@@ -17,13 +17,13 @@ class Incomplete(Exception):
 def run(job: Job) -> float | None:
     smear = Smear.objects.get(pk=job.subject)
     waiting = list(opinions.usable_images(smear).filter(second_run=None).select_related("original").order_by("pk"))
-    if not smear.is_open or not waiting:
+    if not smear.takes_images or not waiting:
         return None
     batch = first_slice(waiting)
     examined = examine(smear, methods.load(opinions.other_method(smear)), {i: i.calibrated for i in batch})
 
     with queue.saving(job) as locked:
-        if not locked.is_open or locked.method != smear.method:
+        if not locked.takes_images or locked.method != smear.method:
             return None
         # The primary analysis may have redone an image meanwhile.
         now = opinions.usable_images(locked).in_bulk([image.pk for image in examined.found])

@@ -2,23 +2,27 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
-
 from analysis.flags import Aml, Rules
-from wbcportal.smears.models import Smear, Status
+from wbcportal.smears.models import REPORTED, Smear, Status
 
 WITH_BLASTS = (Aml.SUSPECTED, Aml.BLASTS_SEEN)
 
 
-def earlier_smears(smear: Smear) -> QuerySet[Smear]:
-    """The latest first."""
-    signed = Smear.objects.filter(patient=smear.patient_id, status=Status.SIGNED, collected_at__lte=smear.collected_at)
-    return signed.exclude(pk=smear.pk).order_by("-collected_at", "-pk")
+def earlier_smears(smear: Smear, most: int) -> list[Smear]:
+    """The latest first, each with its signed result, even while it is being amended. Never save one."""
+    signed = Smear.objects.filter(patient=smear.patient_id, status__in=REPORTED, collected_at__lte=smear.collected_at)
+    found = list(signed.exclude(pk=smear.pk).order_by("-collected_at", "-pk")[:most])
+    for each in found:
+        if each.status == Status.AMENDING:
+            content = each.reports.latest("version").content
+            each.differential, each.flags = content["differential"], content["flags"]
+            each.aml, each.apl = each.flags["aml"], each.flags["apl"]
+    return found
 
 
 def changes(smear: Smear, rules: Rules) -> dict[str, Any]:
     """The flags `new_blasts` and `changes`, from the smear's present differential and AML flag."""
-    last = earlier_smears(smear).first()
+    last = next(iter(earlier_smears(smear, 1)), None)
     had_blasts = bool(last and last.flags["conclusion"] in WITH_BLASTS)
     new_blasts = smear.flags["aml"] in WITH_BLASTS and not had_blasts
     found = ["New blasts"] if last and new_blasts else []

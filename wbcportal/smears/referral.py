@@ -3,7 +3,7 @@
 from analysis.flags import Aml, Rules, Summary
 from analysis.labels import LYMPHOCYTES, Label
 from wbcportal.audit import trail
-from wbcportal.smears.models import Flag, Ground, Smear, Status
+from wbcportal.smears.models import REPORTED, Flag, Ground, Smear
 from wbcportal.smears.readings import Readings
 
 BLAST_GROUNDS = (Ground.AML_SUSPECTED, Ground.BLASTS_SEEN)
@@ -17,7 +17,7 @@ def flagged(summary: Summary) -> list[Ground]:
 
 def other_grounds(smear: Smear, readings: Readings, summary: Summary, rules: Rules) -> list[Ground]:
     lymphocytes = summary.differential.absolute(LYMPHOCYTES) or 0
-    known = Flag.objects.filter(smear__patient=smear.patient_id, smear__status=Status.SIGNED)
+    known = Flag.objects.filter(smear__patient=smear.patient_id, smear__status__in=REPORTED).exclude(smear=smear)
     grounds = {
         Ground.ABNORMAL_LYMPHOCYTES: any(cell.label is Label.ABNORMAL_LYMPHOCYTE for cell in readings.reviewed),
         Ground.DOUBTFUL_CELL: readings.doubtful > 0,
@@ -52,7 +52,7 @@ def raise_flag(smear: Smear, ground: Ground, *, by: object, note: str = "") -> N
 
 
 def _record(smear: Smear, ground: Ground, by: object, note: str) -> None:
-    Flag.objects.create(smear=smear, ground=ground, by=str(by), note=note)
+    smear.raised.create(ground=ground, by=str(by), note=note, amendment=smear.amendments.filter(ending="").first())
     trail.record(
         by,
         "flag.raised",

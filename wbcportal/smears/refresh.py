@@ -14,8 +14,8 @@ from wbcportal.audit import trail
 from wbcportal.jobs.models import Job, State
 from wbcportal.lab import intervals
 from wbcportal.lab.models import Site
-from wbcportal.smears import earlier, readings, referral
-from wbcportal.smears.models import Ground, Mark, Priority, Smear, Status
+from wbcportal.smears import calls, earlier, readings, referral
+from wbcportal.smears.models import CONCLUSIVE, Ground, Mark, Priority, Smear, Stage, Status
 from wbcportal.smears.observations import Observed
 
 ANALYSIS_JOB = "analysis"
@@ -23,17 +23,29 @@ ANALYSIS_JOB = "analysis"
 
 def refresh(smear: Smear, *, by: object | None = None) -> None:
     """Bring a locked smear up to date. `by` is the person who has just acted on its cells or findings, if any."""
-    if smear.voided_at:
-        smear.status, smear.urgency = Status.VOID, 0
-    elif report := smear.reports.order_by("version").last():
-        content = report.content
-        smear.status, smear.urgency = Status.SIGNED, 0
-        smear.differential, smear.flags = content["differential"], content["flags"]
-    else:
+    report = smear.reports.order_by("version").last()
+    smear.preliminary = bool(report and report.status == Stage.PRELIMINARY)
+    if smear.voided_at or smear.retracted_at:
+        smear.status, smear.urgency = Status.VOID if smear.voided_at else Status.RETRACTED, 0
+    elif not report or report.status not in CONCLUSIVE:
         _assess(smear, by)
+        calls.open_due(smear, by=by or trail.ANALYSIS, counted=smear.status != Status.ANALYSING or bool(by))
+    elif amendment := smear.amendments.filter(ending="").first():
+        _assess(smear, by or amendment.by)
+        smear.status = Status.AMENDING
+        calls.open_due(smear, by=by or amendment.by)
+    else:
+        _as_signed(smear, report.content)
     smear.aml, smear.apl = smear.flags["aml"], smear.flags["apl"]
     smear.revision += 1
     smear.save()
+
+
+def _as_signed(smear: Smear, content: dict[str, Any]) -> None:
+    smear.status, smear.urgency, smear.scope = Status.SIGNED, 0, content["method"]["scope"]
+    smear.differential, smear.flags = content["differential"], content["flags"]
+    smear.leukocytes, smear.referred = smear.differential["leukocytes"], bool(smear.flags["raised"])
+    smear.blasts = sum(smear.differential["counts"].get(label, 0) for label in BLASTS)
 
 
 def _assess(smear: Smear, by: object | None) -> None:

@@ -38,8 +38,6 @@ def register_patient(
     by: User,
 ) -> Patient:
     require(by, Act.REGISTER)
-    if birth_date and not EARLIEST <= birth_date <= timezone.localdate(timezone=Site.current().zone):
-        raise ValidationError({"birth_date": f"The date of birth must lie between {EARLIEST.year} and today."})
     values: dict[str, Any] = {
         "mrn": mrn,
         "family_name": family_name,
@@ -48,12 +46,30 @@ def register_patient(
         "sex": sex,
     }
     values["birth_estimated"] = birth_estimated and bool(birth_date)
-    patient = Patient(**values, mrn_key=_key("mrn", mrn), search_text=search.fold(f"{mrn} {family_name} {given_name}"))
+    patient = Patient(**values)
+    save_patient(patient)
+    trail.record(by, "patient.registered", f"Registered {patient}", after=values)
+    return patient
+
+
+def save_patient(patient: Patient) -> None:
+    """Check a new or corrected patient, and store them. The caller audits it."""
+    if (born := patient.birth_date) and not EARLIEST <= born <= timezone.localdate(timezone=Site.current().zone):
+        raise ValidationError({"birth_date": f"The date of birth must lie between {EARLIEST.year} and today."})
+    patient.birth_estimated &= bool(born)
+    patient.mrn_key = _key("mrn", patient.mrn)
+    patient.search_text = search.fold(f"{patient.mrn} {patient.family_name} {patient.given_name}")
     patient.clean_fields()
     with _unique("mrn", "A patient with this record number is already registered."):
         patient.save()
-    trail.record(by, "patient.registered", f"Registered {patient}", after=values)
-    return patient
+
+
+def age_at(patient: Patient, collected_at: datetime, *, field: str = "collected_at") -> int | None:
+    """In whole years. `field` is the one to blame if the patient was not yet born."""
+    age = patient.age_on(timezone.localdate(collected_at, Site.current().zone))
+    if age is not None and age < 0:
+        raise ValidationError({field: "The specimen would have been collected before the patient was born."})
+    return age
 
 
 @transaction.atomic
@@ -82,9 +98,7 @@ def register_smear(
     site = Site.current()
     if not collected_at.date() >= EARLIEST or collected_at > timezone.now() + CLOCK_SLACK:
         raise ValidationError({"collected_at": f"The collection must lie between {EARLIEST.year} and now."})
-    age = patient.age_on(timezone.localdate(collected_at, site.zone))
-    if age is not None and age < 0:
-        raise ValidationError({"collected_at": "That is before the patient was born."})
+    age = age_at(patient, collected_at)
     values = {
         "accession": accession,
         "collected_at": collected_at,

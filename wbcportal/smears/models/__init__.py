@@ -1,19 +1,39 @@
 """Patient → Smear → Original → Image → Cell, and what is said about them."""
 
+from wbcportal.smears.models.calls import Attempt, Call, Closure, Topic
 from wbcportal.smears.models.cells import Cell, Embedding, Mark, Prediction, Sheet
 from wbcportal.smears.models.images import Image, Original, Outcome, Receipt, Upload
-from wbcportal.smears.models.orders import DETAILS, LAYOUTS, OPEN, Patient, Priority, Run, Sex, Smear, Status
-from wbcportal.smears.models.results import Decision, Flag, Ground, Report, Verdict
+from wbcportal.smears.models.orders import DETAILS, LAYOUTS, OPEN, REPORTED, Patient, Priority, Run, Sex, Smear, Status
+from wbcportal.smears.models.results import (
+    CONCLUSIVE,
+    Amendment,
+    Decision,
+    Ending,
+    FirstSignature,
+    Flag,
+    Ground,
+    Report,
+    Stage,
+    Verdict,
+)
 from wbcportal.smears.models.review import Edit, Observation, Reference, Visit
 
 __all__ = [
+    "CONCLUSIVE",
     "DETAILS",
     "LAYOUTS",
     "OPEN",
+    "REPORTED",
+    "Amendment",
+    "Attempt",
+    "Call",
     "Cell",
+    "Closure",
     "Decision",
     "Edit",
     "Embedding",
+    "Ending",
+    "FirstSignature",
     "Flag",
     "Ground",
     "Image",
@@ -31,7 +51,9 @@ __all__ = [
     "Sex",
     "Sheet",
     "Smear",
+    "Stage",
     "Status",
+    "Topic",
     "Upload",
     "Verdict",
     "Visit",

@@ -29,11 +29,13 @@ class Status(models.TextChoices):
     FAILED = "failed"
     READY = "ready", "To review"
     SIGNED = "signed"
+    AMENDING = "amending", "Being amended"
     RETRACTED = "retracted"
     VOID = "void"
 
 
-OPEN = (Status.EMPTY, Status.ANALYSING, Status.FAILED, Status.READY)
+OPEN = (Status.EMPTY, Status.ANALYSING, Status.FAILED, Status.READY, Status.AMENDING)
+REPORTED = (Status.SIGNED, Status.AMENDING)  # a signed report stands
 LAYOUTS = [(Layout.AUTO, "Automatic"), (Layout.FIELDS, "Camera fields"), (Layout.SINGLE_CELLS, "Single-cell exports")]
 
 _GRAMS = "Enter the haemoglobin in g/L, from 21 to 260: 13.5 g/dL is 135 g/L."
@@ -92,12 +94,15 @@ class Smear(models.Model):
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     voided_at = models.DateTimeField(null=True, editable=False)
     void_reason = models.TextField(blank=True, editable=False)
+    retracted_at = models.DateTimeField(null=True, editable=False)
+    refiled_from = models.OneToOneField("self", models.PROTECT, null=True, editable=False, related_name="refiled_as")
 
     # Only `refresh` writes the rest.
     status = models.CharField(max_length=10, choices=Status, default=Status.EMPTY)
     revision = models.PositiveIntegerField(default=0)
     urgency = models.PositiveSmallIntegerField(default=0)
     referred = models.BooleanField(default=False)
+    preliminary = models.BooleanField(default=False)  # a preliminary report is out, and no later version
     unfinished = models.TextField(blank=True)  # why cells may be missing
     aml = models.CharField(max_length=16, default=str(Aml.NOT_ASSESSED))
     apl = models.BooleanField(default=False)
@@ -109,7 +114,9 @@ class Smear(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["accession_key"], condition=models.Q(voided_at=None), name="one_accession")
+            models.UniqueConstraint(
+                fields=["accession_key"], condition=models.Q(voided_at=None, retracted_at=None), name="one_accession"
+            )
         ]
         indexes = [
             models.Index(fields=["status", "-urgency", "created_at"]),
@@ -123,6 +130,11 @@ class Smear(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def takes_images(self) -> bool:
+        """Whether it may still be analysed. An amendment changes only what people said, so that it can be undone."""
+        return self.is_open and self.status != Status.AMENDING
 
     @property
     def child(self) -> bool:

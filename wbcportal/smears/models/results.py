@@ -27,20 +27,76 @@ class Verdict(models.TextChoices):
     OVERRULE = "overrule"
 
 
+class Stage(models.TextChoices):
+    """What a version of a report is."""
+
+    PRELIMINARY = "preliminary"
+    FINAL = "final"
+    AMENDED = "amended"
+    RETRACTED = "retracted"
+
+
+CONCLUSIVE = (Stage.FINAL, Stage.AMENDED)
+
+
+class Ending(models.TextChoices):
+    SIGNED = "signed"
+    ABANDONED = "abandoned"
+    RETRACTED = "retracted"
+
+
+class Amendment(models.Model):
+    """A pathologist's work on the next version of a signed report."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="amendments")
+    reason = models.TextField()
+    by = models.CharField(max_length=150)
+    begun_at = models.DateTimeField(default=timezone.now)
+    before = models.TextField()  # as JSON, what to put back if it is abandoned
+    ending = models.CharField(max_length=10, choices=Ending, blank=True)
+
+    def __str__(self) -> str:
+        return f"amendment {self.pk}"
+
+
+class Flags(models.Manager["Flag"]):
+    def get_queryset(self) -> models.QuerySet["Flag"]:
+        """A flag that was raised within an amendment goes when a pathologist abandons that."""
+        return super().get_queryset().exclude(amendment__ending=Ending.ABANDONED)
+
+
 class Flag(AppendOnly):
     smear = models.ForeignKey(Smear, models.PROTECT, related_name="raised")
     ground = models.CharField(max_length=24, choices=Ground)
     by = models.CharField(max_length=150)  # a user name, or `trail.ANALYSIS`
     note = models.TextField(blank=True)
     at = models.DateTimeField(default=timezone.now)
+    amendment = models.ForeignKey(Amendment, models.PROTECT, null=True, related_name="+")
+
+    objects = Flags()
 
     def __str__(self) -> str:
         return f"flag {self.pk}"
 
 
+class FirstSignature(AppendOnly):
+    """The first of the two that a site may require. It counts only while the smear is at its revision."""
+
+    smear = models.ForeignKey(Smear, models.PROTECT, related_name="first_signatures")
+    revision = models.PositiveIntegerField()
+    verdict = models.CharField(max_length=8, choices=Verdict, blank=True)
+    apl_verdict = models.CharField(max_length=8, choices=Verdict, blank=True)
+    comment = models.TextField()
+    signature = models.JSONField()  # as a snapshot holds one
+
+    def __str__(self) -> str:
+        return f"first signature {self.pk}"
+
+
 class Report(AppendOnly):
     smear = models.ForeignKey(Smear, models.PROTECT, related_name="reports")
     version = models.PositiveSmallIntegerField()
+    status = models.CharField(max_length=12, choices=Stage, default=Stage.FINAL)
     snapshot = models.TextField()  # canonical JSON
     sha256 = models.CharField(max_length=64)
     signed_by = models.CharField(max_length=150)
@@ -52,7 +108,7 @@ class Report(AppendOnly):
     sex = models.CharField(max_length=1)
     collected_at = models.DateTimeField(db_index=True)
     priority = models.CharField(max_length=8)
-    turnaround = models.DurationField()  # from registration to signature
+    turnaround = models.DurationField()  # from registration to the final signature, which no amendment moves
     method = models.CharField(max_length=20)
     model = models.CharField(max_length=200, blank=True)
     flag = models.CharField(max_length=16)  # the AML flag as it stood before the signature

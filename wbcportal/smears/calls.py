@@ -1,0 +1,111 @@
+"""When a result has to be phoned. Call these with the smear locked."""
+
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from analysis.differential import rounded
+from analysis.flags import Aml
+from wbcportal.audit import trail
+from wbcportal.lab.models import Site
+from wbcportal.smears.models import Call, Closure, Smear, Status, Topic
+from wbcportal.smears.referral import BLAST_GROUNDS
+
+CRITICAL = {"WBC under": Topic.LOW_WBC, "WBC over": Topic.HIGH_WBC, "ANC under": Topic.LOW_ANC}
+FROM_THE_ANALYSER = (Topic.LOW_WBC, Topic.HIGH_WBC)
+
+
+def findings(flags: Mapping[str, Any], differential: Mapping[str, Any]) -> dict[str, str]:
+    """What in a result is worth a call, by topic, in the words to phone. Blasts count here even if they are known."""
+    found: dict[str, str] = {}
+    if flags["apl"]:
+        found[Topic.APL] = "Exclude APL now"
+    if flags["aml"] in BLAST_GROUNDS:
+        found[Topic.BLASTS] = "New blasts" + (" in the acute leukaemia range" if flags["aml"] == Aml.SUSPECTED else "")
+    for text in flags["critical"]:
+        topic = CRITICAL[" ".join(text.split()[:2])]
+        value = differential["anc"] if topic is Topic.LOW_ANC else differential["corrected_wbc"] or differential["wbc"]
+        found[topic] = f"Critical {text[:3]}: {rounded(value, 2)} ×10⁹/L"
+    return found
+
+
+def open_due(smear: Smear, *, by: object, counted: bool = True) -> None:
+    """Open a call for each finding that has none. Until the cells are `counted`, only the WBC can be one."""
+    found, suspected = findings(smear.flags, smear.differential), smear.flags["aml"] == Aml.SUSPECTED
+    for topic, about in found.items():
+        if (counted or topic in FROM_THE_ANALYSER) and (topic != Topic.BLASTS or smear.flags.get("new_blasts", True)):
+            _open_once(smear, topic, about, topic == Topic.BLASTS and suspected, by)
+
+
+def open_correction(smear: Smear, about: str, *, by: object) -> None:
+    _record(smear.calls.create(patient=smear.patient, topic=Topic.CORRECTION, about=about), by)
+
+
+def of_patient(smear: Smear) -> QuerySet[Call]:
+    """Leaves out those for a patient whom the smear was moved away from."""
+    return smear.calls.filter(patient=smear.patient_id).order_by("pk")
+
+
+def untried(smear: Smear) -> QuerySet[Call]:
+    """The calls that hold up a signature."""
+    return of_patient(smear).filter(closed_at=None, attempts=None).exclude(topic=Topic.CORRECTION)
+
+
+def close(calls: Iterable[Call], closure: Closure, note: str, *, by: object) -> None:
+    for call in calls:
+        call.closed_at, call.closure, call.note = timezone.now(), closure, note
+        call.save()
+        summary = f"Closed the call “{call.about}”: {closure.label.lower()}"
+        trail.record(by, "call.closed", summary, smear=call.smear_id, after={"call": closure}, reason=note)
+
+
+def take_back(calls: QuerySet[Call], why: str, *, by: object) -> list[str]:
+    """Withdraw calls whose findings do not hold. Gives those that somebody was told, and has to be told again."""
+    calls = calls.exclude(topic=Topic.CORRECTION).exclude(closure=Closure.WITHDRAWN).order_by("pk")
+    told = list(calls.filter(attempts__reached=True).distinct())
+    close(list(calls), Closure.WITHDRAWN, why, by=by)
+    return [call.about for call in told]
+
+
+def correct(smear: Smear, calls: QuerySet[Call], why: str, *, by: object) -> None:
+    """Withdraw calls, and open another if anyone has heard of them."""
+    if told := take_back(calls, why, by=by):
+        open_correction(smear, f"What was phoned does not hold ({'; '.join(told)}). {why}", by=by)
+
+
+def _open_once(smear: Smear, topic: str, about: str, grave: bool, by: object) -> None:
+    own = of_patient(smear).filter(topic=topic).exclude(closure=Closure.WITHDRAWN)
+    if (standing := own.filter(grave__gte=grave).last()) and (standing.closed_at or standing.about == about):
+        return
+    if standing:
+        own.filter(pk=standing.pk).update(about=about, grave=grave)
+    elif not _is_reported(smear, topic, grave):
+        close(own.filter(closed_at=None), Closure.WITHDRAWN, "A graver finding takes its place.", by=by)
+        call = smear.calls.create(patient=smear.patient, topic=topic, about=about, grave=grave)
+        _record(call, by)
+        if earlier := _lately_phoned(call):
+            note = f"It was phoned for smear {earlier.smear.accession}."
+            close([call], Closure.PHONED_BEFORE, note, by=by)
+
+
+def _is_reported(smear: Smear, topic: str, grave: bool) -> bool:
+    """An amendment phones only what the signed report does not say already."""
+    if smear.status != Status.AMENDING:
+        return False
+    signed = smear.reports.latest("version").content
+    reported = findings(signed["flags"], signed["differential"])
+    return topic in reported and (not grave or signed["flags"]["aml"] == Aml.SUSPECTED)
+
+
+def _lately_phoned(call: Call) -> Call | None:
+    since = timezone.now() - timedelta(hours=Site.current().call_hours)
+    same = Call.objects.filter(patient=call.patient_id, topic=call.topic, grave__gte=call.grave)
+    phoned = same.filter(closure=Closure.READ_BACK, attempts__read_back=True, attempts__at__gt=since)
+    return phoned.exclude(smear__status__in=[Status.VOID, Status.RETRACTED]).order_by("pk").last()
+
+
+def _record(call: Call, by: object) -> None:
+    trail.record(by, "call.opened", f"Opened a call: {call.about}", smear=call.smear_id, after={"call": "open"})
