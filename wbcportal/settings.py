@@ -53,12 +53,14 @@ INSTALLED_APPS = [
     "django.forms",
     "axes",
     "knox",
+    "drf_spectacular_sidecar",
     "wbcportal.audit",
     "wbcportal.accounts",
     "wbcportal.lab",
     "wbcportal.jobs",
     "wbcportal.smears",
     "wbcportal.reports",
+    "wbcportal.api",
     "wbcportal.ops",
 ]
 MIDDLEWARE = [
@@ -157,10 +159,13 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "wbcportal",
+    "DESCRIPTION": "Send `Authorization: Token …`. A token acts with its user's roles.",
     "VERSION": __version__,
     "PATH_CONVERTER_OVERRIDES": {"id": int},
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "POSTPROCESSING_HOOKS": ["wbcportal.api.schema.complete"],
 }
 
 LOGGING = {

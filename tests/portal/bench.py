@@ -26,7 +26,8 @@ numbers = itertools.count(1)
 class Person:
     def __init__(self, name, *roles):
         self.user = add_user(name, roles, PASSWORD, by="test")
-        self.api = Client(headers={"Authorization": f"Token {issue_token(self.user, by='test')}"})
+        self.token = f"Token {issue_token(self.user, by='test')}"
+        self.api = Client(headers={"Authorization": self.token})
         self.browser = Client()
         self.browser.force_login(self.user, "django.contrib.auth.backends.ModelBackend")
 

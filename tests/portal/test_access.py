@@ -48,6 +48,7 @@ TABLE = {
     "lis/<id:delivery_id>/give-up/": ADMIN,
     # The API: records
     "api/v1/schema/": PUBLIC,
+    "api/v1/docs/": PUBLIC,
     "api/v1/patients/": BENCH,
     "api/v1/patients/lookup/": BENCH,
     "api/v1/patients/<id:patient_id>/": BENCH,

@@ -3,13 +3,16 @@
 from typing import Any, cast
 
 from django.shortcuts import get_object_or_404
-from rest_framework.exceptions import AuthenticationFailed, ParseError
+from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act
+from wbcportal.api import retries
+from wbcportal.api.models import KeyedCall
 from wbcportal.smears.models import Smear
 
 
@@ -17,6 +20,8 @@ class Endpoint(APIView):
     """`act` lets a person in at all. The action that a view calls checks their role again, for its own part."""
 
     act = Act.VIEW
+    answers_with_secret = False  # such an answer is not stored for a retry
+    keyed_call: KeyedCall | None = None
 
     @property
     def user(self) -> User:
@@ -27,14 +32,20 @@ class Endpoint(APIView):
             raise AuthenticationFailed("Invalid token.")
         super().perform_authentication(request)
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.keyed_call = retries.begin(request)
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        if self.keyed_call:
+            retries.end(self.keyed_call, response, secret=self.answers_with_secret)
+        return super().finalize_response(request, response, *args, **kwargs)
+
     def smear(self) -> Smear:
         return get_object_or_404(Smear.objects.select_related("patient"), pk=self.kwargs["smear_id"])
 
     def parsed(self, shape: type[Serializer], data: Any = None) -> dict[str, Any]:
-        try:
-            serializer = shape(data=self.request.data if data is None else data)
-        except RecursionError:
-            raise ParseError("The JSON is nested too deeply.") from None
+        serializer = shape(data=self.request.data if data is None else data)
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
 

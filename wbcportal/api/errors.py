@@ -8,10 +8,15 @@ from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
+from wbcportal.api.retries import Answered
 from wbcportal.smears.changes import Conflict
 
 
 def respond(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Answered):
+        return error.response
+    if isinstance(error, RecursionError):
+        return Response({"detail": "The JSON is nested too deeply."}, status=400)
     if isinstance(error, Conflict):
         return Response({"detail": str(error)}, status=409)
     if isinstance(error, Invalid):

@@ -46,7 +46,7 @@ class Images(Endpoint):
     def get(self, request: Request, smear_id: int) -> Response:
         return Response(images_of(self.smear()))
 
-    @extend_schema(request=inputs.NewImage, responses={201: ReceiptOut, 200: ReceiptOut, 400: ReceiptOut})
+    @extend_schema(request=inputs.NewImage, responses={201: ReceiptOut, 200: ReceiptOut})
     def post(self, request: Request, smear_id: int) -> Response:
         """Upload one file: 201 if stored, 200 if the smear already has it, 400 if refused."""
         smear, values = self.smear(), self.parsed(inputs.NewImage)

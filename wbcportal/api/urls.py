@@ -1,4 +1,6 @@
+from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
+from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
 from wbcportal.api import calls, cohorts, edits, identity, images, lis, records, reports, review, signing
@@ -51,5 +53,6 @@ urlpatterns = [
     path("lis/outbox/", lis.Outbox.as_view()),
     path("lis/outbox/<id:delivery_id>/send/", lis.SendNow.as_view()),
     path("lis/outbox/<id:delivery_id>/give-up/", lis.GiveUp.as_view()),
-    path("schema/", SpectacularAPIView.as_view()),
+    path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("docs/", login_not_required(TemplateView.as_view(template_name="api_docs.html"))),
 ]

@@ -1,0 +1,45 @@
+"""What the OpenAPI schema says of every call, so that no view has to."""
+
+from typing import Any
+
+from wbcportal.api import retries
+
+ERROR = {
+    "type": "object",
+    "properties": {"detail": {"type": "string"}},
+    "required": ["detail"],
+    "additionalProperties": True,
+}
+ERRORS = {
+    "400": "Bad input, listed by field.",
+    "401": "No valid token.",
+    "403": "The wrong role.",
+    "404": "No such record or page.",
+}
+ERRORS_OF_CHANGES = {
+    "409": f"The record has changed, is not ready or is closed; or the {retries.HEADER} is taken.",
+    "415": "The body is of another media type.",
+    "429": "Locked out after wrong passwords.",
+}
+RETRY = {
+    "in": "header",
+    "name": retries.HEADER,
+    "schema": {"type": "string", "pattern": retries.PATTERN},
+    "description": "Any text of yours, such as a UUID. The same call with the same key changes nothing again.",
+}
+
+
+def complete(result: dict[str, Any], **context: Any) -> dict[str, Any]:
+    """A postprocessing hook of drf-spectacular."""
+    result["components"]["schemas"]["Error"] = ERROR
+    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+    for operations in result["paths"].values():
+        for method, operation in operations.items():
+            for status, text in (ERRORS if method == "get" else ERRORS | ERRORS_OF_CHANGES).items():
+                operation["responses"].setdefault(status, {"description": text, "content": content})
+            for parameter in operation.get("parameters", []):
+                if parameter["in"] == "query" and not parameter.get("required"):
+                    parameter["allowEmptyValue"] = True  # as a form sends it; it counts as left out
+            if method.upper() in retries.METHODS:
+                operation.setdefault("parameters", []).append(RETRY)
+    return result
