@@ -5,7 +5,8 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -59,12 +60,16 @@ class Images(Endpoint):
         return Response(ReceiptOut(receipt).data, status=201 if receipt.outcome == Outcome.STORED else 200)
 
 
+class PictureSize(s.Serializer):
+    size = s.ChoiceField(["full", "thumbnail"], default="full")
+
+
 class ImagePicture(FileEndpoint):
-    @extend_schema(parameters=[OpenApiParameter("size", enum=["full", "thumbnail"])], responses=JPEG)
+    @extend_schema(parameters=[PictureSize], responses=JPEG)
     def get(self, request: Request, smear_id: int, image_id: int) -> HttpResponse:
         """An image as the analysis saw it: upright, in sRGB, and without its metadata."""
         image = get_object_or_404(self.smear().images, pk=image_id)
-        longest = THUMBNAIL if request.query_params.get("size") == "thumbnail" else FULL
+        longest = THUMBNAIL if self.parsed(PictureSize, request.query_params)["size"] == "thumbnail" else FULL
         pixels = decode(image.original.read(), image.page).pixels
         return HttpResponse(to_jpeg(pixels, longest=longest), content_type="image/jpeg", headers=KEEP)
 

@@ -15,6 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 
+from wbcportal.accounts.models import User
 from wbcportal.api.models import KeyedCall
 from wbcportal.smears.changes import Conflict
 
@@ -29,7 +30,7 @@ class Answered(Exception):
         self.response = Response(json.loads(call.answer), call.status, headers={"Idempotent-Replayed": "true"})
 
 
-def begin(request: Request) -> KeyedCall | None:
+def begin(request: Request, by: User) -> KeyedCall | None:
     """Takes the key before the work starts, so that of two calls at once only one does it."""
     if request.method not in METHODS or (key := request.headers.get(HEADER)) is None:
         return None
@@ -37,7 +38,7 @@ def begin(request: Request) -> KeyedCall | None:
         raise ParseError(f"An {HEADER} is 1 to 200 ASCII characters without spaces, such as a UUID.")
     digest = _digest(request)
     KeyedCall.objects.filter(at__lt=timezone.now() - KEPT).delete()
-    call, new = KeyedCall.objects.get_or_create(user_id=request.user.pk, key=key, defaults={"digest": digest})
+    call, new = KeyedCall.objects.get_or_create(user=by, key=key, defaults={"digest": digest})
     if new:
         return call
     if call.digest != digest:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from reportlab import rl_config
 from reportlab.lib.colors import Color, HexColor
 from reportlab.lib.enums import TA_RIGHT
 from reportlab.lib.pagesizes import A4
@@ -46,6 +47,7 @@ TITLE = STRONG.clone("title", fontSize=14, leading=18)
 LEADING = STRONG.clone("leading", fontSize=10.2, leading=13.6)
 HEADING = STRONG.clone("heading", fontSize=9.6, spaceBefore=9, spaceAfter=3, keepWithNext=True)
 
+rl_config.useA85 = False  # else it spells each picture in ASCII, slowly and a quarter larger
 _drawing = threading.Lock()  # a reportlab font has one read position, which all documents share
 
 
