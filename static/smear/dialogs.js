@@ -11,11 +11,15 @@ function Refer() {
   <//>`;
 }
 
+const localMinute = (iso) => iso?.slice(0, 16) ?? ""; // the API gives times in the laboratory's zone
+
 function Order() {
   const [smear] = useState(state.smear);
   const [unusual, setUnusual] = useState(false);
   const send = (typed) => {
-    const values = { ...typed, wbc: typed.wbc === "" ? null : Number(typed.wbc), wbc_corrected: Boolean(typed.wbc_corrected), wbc_confirmed: Boolean(typed.wbc_confirmed) };
+    const numbers = Object.fromEntries(["wbc", "haemoglobin", "platelets"].map((name) => [name, typed[name] === "" ? null : Number(typed[name])]));
+    const received_at = typed.received_at === localMinute(smear.received_at) ? smear.received_at : typed.received_at || null;
+    const values = { ...typed, ...numbers, received_at, wbc_corrected: Boolean(typed.wbc_corrected), wbc_confirmed: Boolean(typed.wbc_confirmed) };
     // Only what was changed here, so that a colleague's correction of the rest is kept.
     const changes = Object.fromEntries(Object.entries(values).filter(([name, value]) => value !== smear[name]));
     return act("PATCH", "", changes).catch((failure) => {
@@ -30,7 +34,15 @@ function Order() {
     <${Field} as="select" name="priority" label="Priority">
       <option value="routine">Routine</option><option value="stat" defaultSelected=${smear.priority === "stat"}>STAT</option>
     <//>
-    <${Field} name="requester" label="Requester" maxlength="200" defaultValue=${smear.requester} />
+    <div class="pairs">
+      <${Field} name="haemoglobin" type="number" step="any" label="Haemoglobin (g/L)" defaultValue=${smear.haemoglobin ?? ""} />
+      <${Field} name="platelets" type="number" step="any" label="Platelets (×10⁹/L)" defaultValue=${smear.platelets ?? ""} />
+      <${Field} name="requester" label="Requester" maxlength="200" defaultValue=${smear.requester} />
+      <${Field} name="ward" label="Ward" maxlength="100" defaultValue=${smear.ward} />
+      <${Field} name="telephone" label="Telephone for urgent results" maxlength="64" defaultValue=${smear.telephone} />
+      <${Field} name="received_at" type="datetime-local" label="Received" defaultValue=${localMinute(smear.received_at)} />
+    </div>
+    <${Field} name="clinical_details" label="Clinical details" maxlength="1000" defaultValue=${smear.clinical_details} />
   <//>`;
 }
 

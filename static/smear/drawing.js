@@ -1,31 +1,51 @@
 // A cell's picture, and its outlines.
-import { sheetAddress } from "./sheets.js";
-import { html, LABELS } from "./ui.js";
+import { request } from "./api.js";
+import { fetchSheet, sheetAddress } from "./sheets.js";
+import { state, update } from "./store.js";
+import { html, LABELS, pause } from "./ui.js";
 
 const points = (ring) => ring.join(" ");
 export const centre = ({ box }) => [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
-export const cellName = (cell) => (cell.possible_blast ? "Possible blast" : LABELS[cell.label].text);
+
+let asked = null; // the findings for which outlines were last asked
+let asking = false;
+
+/** The cell's outline and then its nucleus's lobes. They are fetched when first needed, being most of a smear's bytes. */
+export function ringsOf(cell) {
+  if (asked !== state.findings && !asking) {
+    [asked, asking] = [state.findings, true];
+    request("GET", "outlines/", null, { background: true })
+      .then((rings) => (state.rings = rings), () => pause(2000).then(() => (asked = null)))
+      .then(() => update(void (asking = false)));
+  }
+  return state.rings[cell.id];
+}
 
 /** SVG in the image's own pixels. */
-export function Outlines({ cell, chosen, ...attributes }) {
-  const kinds = { blast: LABELS[cell.label].blast, possible: cell.possible_blast, uncounted: !cell.counted, chosen };
-  return html`<g class=${Object.keys(kinds).filter((kind) => kinds[kind]).join(" ")} ...${attributes}>
-    <polygon class="outline" points=${points(cell.outline)} />
-    ${cell.nucleus.map((lobe) => html`<polygon class="nucleus" points=${points(lobe)} />`)}
+export function Outlines({ cell, rings = ringsOf(cell), chosen }) {
+  const kinds = { blast: LABELS[cell.label].blast, possible: cell.possible_blast, uncounted: !cell.counted, removed: cell.label === "artefact", chosen };
+  return rings && html`<g class=${Object.keys(kinds).filter((kind) => kinds[kind]).join(" ")}>
+    ${rings.map((ring, index) => html`<polygon class=${index ? "nucleus" : "outline"} points=${points(ring)} />`)}
   </g>`;
 }
 
-/** The cell's place on its sheet. Every picture spans the same number of microns. */
-export function Picture({ cell, outlines }) {
-  const { sheet, slot, columns, rows, side } = cell.tile;
+/** The style that shows a tile's place on its sheet. Every picture spans the same number of microns. */
+export function pictureStyle(tile) {
+  const { slot, columns, rows } = tile;
   const along = (index, total) => `${(100 * index) / Math.max(total - 1, 1)}%`;
-  const style = {
-    backgroundImage: `url(${sheetAddress(sheet)})`,
+  return sheetAddress(tile) && {
+    backgroundImage: `url(${sheetAddress(tile)})`,
     backgroundSize: `${columns * 100}% ${rows * 100}%`,
     backgroundPosition: `${along(slot % columns, columns)} ${along(Math.floor(slot / columns), rows)}`,
   };
-  const [x, y] = centre(cell);
-  return html`<svg class="picture" style=${style} viewBox="${x - side / 2} ${y - side / 2} ${side} ${side}" aria-hidden="true">
-    ${outlines && html`<${Outlines} cell=${cell} />`}
-  </svg>`;
+}
+
+export function OverPicture({ cell, rings }) {
+  const [[x, y], { side }] = [centre(cell), cell.tile];
+  return html`<svg viewBox="${x - side / 2} ${y - side / 2} ${side} ${side}" aria-hidden="true"><${Outlines} cell=${cell} rings=${rings} /></svg>`;
+}
+
+export function Picture({ cell, outlines }) {
+  fetchSheet(cell.tile);
+  return html`<span class="picture" style=${pictureStyle(cell.tile)}>${outlines && html`<${OverPicture} cell=${cell} />`}</span>`;
 }

@@ -1,64 +1,65 @@
-// Relabelling. An edit shows at once, and is sent until the server has answered it.
-import { request } from "./api.js";
-import { load, state, update } from "./store.js";
-import { pause } from "./ui.js";
+// The edits that a reviewer makes, and undoing them.
+import { cellsById, observations } from "./current.js";
+import { drop, queue } from "./outbox.js";
+import { state, update } from "./store.js";
+import { LABELS, settings, some } from "./ui.js";
 
-/** The cells with the unsaved edits laid over them. */
-export function currentCells() {
-  const edited = new Map(state.edits.flatMap(({ cells, label }) => cells.map((cell) => [cell.id, { ...cell, label }])));
-  return state.cells.map((cell) => {
-    const edit = edited.get(cell.id);
-    if (!edit || edit.version < cell.version) return cell;
-    const own = edit.label ? { label: edit.label, labelled_by: "you", possible_blast: false, suggested: false } : { label: cell.predicted, labelled_by: null };
-    return { ...cell, ...own, version: edit.version + 1 };
+const seen = (cells) => cells.map(({ id, version }) => ({ id, version }));
+
+// A facet is one thing about a cell that can be set: its label, or one of its marks.
+const LABEL = {
+  read: (cell) => (cell.labelled_by ? cell.label : null),
+  write: (cells, label) => queue("labels/", { cells: seen(cells), label }, `${some(cells.length, "cell")}: ${label ? LABELS[label].text : "the machine's label"}`),
+};
+const markFacet = (mark) => ({
+  read: (cell) => cell.marks.includes(mark),
+  write: (cells, on) => queue("marks/", { cells: seen(cells), mark, on }, `${some(cells.length, "cell")}: ${settings.marks[mark]}${on ? "" : " off"}`),
+});
+
+const remember = (step) => update({ undo: [...state.undo, step], redo: [] });
+
+function set(facet, cells, value) {
+  if (!cells.length) return;
+  remember({ facet, changes: cells.map((cell) => ({ id: cell.id, before: facet.read(cell), after: value })) });
+  facet.write(cells, value);
+}
+
+export const relabel = (cells, label) => set(LABEL, cells, label);
+export const toggleMark = (cells, mark) => set(markFacet(mark), cells, !cells.every((cell) => cell.marks.includes(mark)));
+
+export function addCell(image, [x, y], onAdded) {
+  queue(`images/${image.id}/cells/`, { x, y }, "Add a cell", ({ cell: id }) => {
+    const cell = cellsById().get(id);
+    if (!cell) return;
+    remember({ facet: LABEL, changes: [{ id, before: "artefact", after: LABEL.read(cell) }] });
+    onAdded(cell);
   });
 }
 
-export function relabel(cells, label) {
-  if (!cells.length) return;
-  state.undo.push(cells.map((cell) => ({ id: cell.id, version: cell.version + 1, label: cell.labelled_by ? cell.label : null })));
-  update({ selected: new Set() });
-  queue(cells, label);
+const versionOf = (name) => observations().get(name)?.version ?? 0;
+
+/** `version` is the one that the person saw, where that may be older than the present one. */
+export const observe = (name, value, text, version = versionOf(name)) => queue("observations/", { name, value, version }, text);
+
+/** Takes the last step off one list and puts it on the other. A cell that has changed since is never overwritten. */
+function replay(list, other, from, to) {
+  const step = state[list].at(-1);
+  if (!step) return;
+  const cells = cellsById();
+  update({ [list]: state[list].slice(0, -1) });
+  if (step.changes.some((change) => !cells.has(change.id) || step.facet.read(cells.get(change.id)) !== change[from])) {
+    return update({ refusal: `That step was skipped, because ${step.changes.length === 1 ? "its cell has" : "its cells have"} changed since.` });
+  }
+  for (const [value, changes] of Map.groupBy(step.changes, (change) => change[to])) step.facet.write(changes.map(({ id }) => cells.get(id)), value);
+  update({ [other]: [...state[other], step] });
 }
 
-/** An undo carries the version that this page made, so it cannot overwrite a colleague's later label. */
-export function undo() {
-  const step = state.undo.pop() ?? [];
-  for (const label of new Set(step.map((cell) => cell.label))) {
-    queue(step.filter((cell) => cell.label === label), label);
-  }
-  const undone = new Map(step.map((cell) => [cell.id, cell.version]));
-  for (const cell of state.undo.flat().reverse()) {
-    if (undone.get(cell.id) === cell.version + 1) cell.version += 2;
-    undone.delete(cell.id);
-  }
-}
+export const undo = () => replay("undo", "redo", "after", "before");
+export const redo = () => replay("redo", "undo", "before", "after");
 
-function queue(cells, label) {
-  // crypto.randomUUID is missing from pages served without TLS.
-  const edit = [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
-  state.edits.push({ edit, label, cells: cells.map(({ id, version }) => ({ id, version })) });
-  update({ refusal: null });
-  if (state.edits.length === 1) send();
-}
-
-async function send() {
-  while (state.edits.length) {
-    try {
-      await request("POST", "labels/", state.edits[0]);
-    } catch (failure) {
-      if (failure.passing) {
-        update({ failure });
-        await pause(1500);
-        continue;
-      }
-      // Later edits may count on this one's versions, so they would overwrite unseen work.
-      const dropped = new Set(state.edits[0].cells.map((cell) => cell.id));
-      const rest = state.edits.slice(1).filter((edit) => !edit.cells.some((cell) => dropped.has(cell.id)));
-      update({ refusal: failure.message, undo: [], edits: [state.edits[0], ...rest] });
-    }
-    await load();
-    state.edits.shift();
-    update();
-  }
+/** Sends a refused edit again, over what is there now. */
+export function insist(edit) {
+  const cells = edit.body.cells?.map(({ id }) => cellsById().get(id)).filter(Boolean);
+  queue(edit.path, { ...edit.body, ...(cells ? { cells: seen(cells) } : { version: versionOf(edit.body.name) }) }, edit.text);
+  drop(edit);
 }

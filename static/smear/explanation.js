@@ -1,6 +1,7 @@
 // "How this was measured": each stage of a method as a picture, and the cell's measurements.
 import { request } from "./api.js";
-import { cellName, Picture } from "./drawing.js";
+import { cellName } from "./current.js";
+import { Picture } from "./drawing.js";
 import { close, state } from "./store.js";
 import { Facts, html, Modal, settings, useEffect, useState } from "./ui.js";
 
@@ -22,11 +23,11 @@ export function Explanation({ dialog: { cell } }) {
     if (!answers[method]?.stages) request("GET", `cells/${cell.id}/explanation/?method=${method}`).then(keep, keep);
   }, [method]);
   const answer = answers[method];
-  return html`<${Modal} class="viewer" title="How this was measured" close=${close}>
+  return html`<${Modal} class="wide" title="How this was measured" close=${close}>
     <div class="stack">
-      <div class="toolbar">
+      <div class="row">
         <h1>How this was measured</h1>
-        <nav class="tabs" aria-label="Method">${Object.entries(settings.methods).map(([name, text]) => html`
+        <nav class="tabs grow" aria-label="Method">${Object.entries(settings.methods).map(([name, text]) => html`
           <button aria-current=${name === method ? "page" : null} onClick=${() => setMethod(name)}>${text}${name === state.smear.method && " (this result)"}</button>`)}
         </nav>
         <button onClick=${close}>Close</button>

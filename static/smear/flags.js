@@ -1,7 +1,8 @@
 // The flags, with the cells behind them.
-import { cellName, Picture } from "./drawing.js";
+import { cellName } from "./current.js";
+import { Picture } from "./drawing.js";
 import { reveal } from "./gallery.js";
-import { isOpen, state } from "./store.js";
+import { isOpen, state, update } from "./store.js";
 import { html, LABELS, minute, some } from "./ui.js";
 
 const EVIDENCE = 4;
@@ -27,6 +28,7 @@ export function Flags({ cells }) {
   const raised = (ground) => flags.raised.find((flag) => flag.ground === ground);
   const others = flags.raised.filter((flag) => !["aml_suspected", "blasts_seen", "apl"].includes(flag.ground));
   const unusable = state.images.filter((image) => image.status === "unusable").length;
+  const notable = [flags.left_shift && !differential.short && "Left shift", ...(flags.notable ?? [])].filter(Boolean);
   const details = [
     blasts.count > 0 && `Blasts and equivalents: ${blasts.count} of ${some(differential.leukocytes, "leukocyte")}.`,
     alarming && flags.undecided > 0 && `${some(flags.undecided, "possible blast")} undecided.`,
@@ -36,7 +38,6 @@ export function Flags({ cells }) {
     isOpen() && alarming && state.smear.unfinished && `Not final: ${state.smear.unfinished}.`,
     unusable > 0 && `${unusable} of ${some(state.images.length, "image")} could not be used: see Images.`,
     state.left_out > 0 && `${some(state.left_out, "file")} meant for this smear could not be added.`,
-    flags.left_shift && !differential.short && "Left shift.",
     age !== null && age < 18 && "The model saw no children in training.",
   ].filter(Boolean);
   return html`
@@ -45,9 +46,15 @@ export function Flags({ cells }) {
       <p>The cells may be those of acute promyelocytic leukaemia.${raised("apl") && ` Raised by ${raisedBy(raised("apl"))}.`}</p>
     </div></section>`}
     <section class="banner ${flags.conclusion ?? flags.aml}" aria-label="AML flag" role="status">
-      <div class="grow"><h2>${flags.message}</h2>${details.length > 0 && html`<p>${details.join(" ")}</p>`}</div>
+      <div class="grow"><h2>${flags.message}</h2>${details.length > 0 && html`<p>${details.join(" ")}</p>`}
+        ${notable.length > 0 && html`<p class="chips notable">${notable.map((text) => html`<span class="chip plain">${text}</span>`)}</p>`}
+      </div>
       ${flags.aml !== "no_blasts_seen" && html`<${Evidence} cells=${behind} />`}
     </section>
     ${flags.critical.length > 0 && html`<section class="banner apl"><h2>Critical: ${flags.critical.join("; ")}</h2></section>`}
+    ${flags.changes?.length > 0 && html`<section class="banner changed" aria-label="Change">
+      <h2 class="grow">Since the last signed result: ${flags.changes.join("; ")}</h2>
+      <button onClick=${() => update({ tab: "trend" })}>See the trend</button>
+    </section>`}
     ${others.map((flag) => html`<p class="notice"><b>${flag.text}</b> (${raisedBy(flag)})${flag.note && html`: <span class="typed">${flag.note}</span>`}</p>`)}`;
 }

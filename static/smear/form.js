@@ -22,7 +22,7 @@ export function Form({ title, button, also, send, blocked, children, ...attribut
   return html`<${Modal} title=${title} close=${close} ...${attributes}>
     <form class="stack" onSubmit=${submit} onKeyDown=${onKeyDown}>
       <div><h1>${title}</h1><p><b>${patientName(state.patient)}</b> · ${state.patient.mrn} · ${state.smear.accession}</p></div>
-      ${blocked || children}
+      ${blocked ? html`<div tabindex="-1" autofocus>${blocked}</div>` : children}
       ${failure && !blocked && html`<p class="notice caution" role="alert">${failure.message}</p>`}
       <div class="row buttons">
         <button type="button" onClick=${close}>Cancel</button>
@@ -37,12 +37,13 @@ export const Reason = ({ label = "Reason" }) => html`<${Field} as="textarea" nam
 export const Check = ({ children, ...attributes }) => html`<label class="check"><input type="checkbox" ...${attributes} />${children}</label>`;
 
 /** Adds one of the site's stock phrases to the text area called `to`. */
-export function Phrases({ to }) {
+export function Phrases({ to, open }) {
   const add = ({ target }) => {
     const text = target.form.elements[to];
     text.value = [text.value.trim(), target.textContent].filter(Boolean).join(" ");
+    text.dispatchEvent(new Event("input"));
   };
-  return settings.phrases.length > 0 && html`<details class="phrases"><summary>Stock phrases</summary>
+  return settings.phrases.length > 0 && html`<details class="phrases" open=${open}><summary>Stock phrases</summary>
     ${settings.phrases.map((phrase) => html`<button type="button" class="quiet" onClick=${add}>${phrase}</button>`)}
   </details>`;
 }

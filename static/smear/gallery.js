@@ -1,154 +1,143 @@
-// The cells by class, and the palette that relabels them.
-import { cellName, Picture } from "./drawing.js";
-import { currentCells, relabel, undo } from "./edits.js";
+// The cells by class.
+import { cellName, currentCells, numberOf } from "./current.js";
+import { OverPicture, pictureStyle, ringsOf } from "./drawing.js";
 import { opinionOf } from "./opinion.js";
-import { anyFailed, isLoaded, loadFailedAgain, sheetAddress } from "./sheets.js";
+import { bringIntoView, choose, modifiers, relabelSelected, select } from "./selection.js";
+import { anyFailed, fetchSheet, loadFailedAgain, sheetAddress } from "./sheets.js";
+import { notShown, unwatch, watch } from "./shown.js";
 import { isOpen, open, state, update } from "./store.js";
-import { Component, html, LABELS, settings, some } from "./ui.js";
+import { Component, html, LABELS, percent, settings } from "./ui.js";
 
-const KEYS = {
-  blast: "b", unclassified: "u", promyelocyte: "p", myelocyte: "y", metamyelocyte: "t", band_neutrophil: "d",
-  segmented_neutrophil: "n", lymphocyte: "l", reactive_lymphocyte: "v", monocyte: "m", eosinophil: "e",
-  basophil: "o", nrbc: "r", smudge: "s", artefact: "x",
-};
-let anchor; // where a shift-click's range starts
+const ALL_AT_ONCE = 400; // up to this many cells, no picture waits until it nears the screen
+const UNSURE = 0.75;
+const SUSPICIOUS = 0.1; // a chance of being a blast
+const CELL_DRAG = "application/x-cells";
 
-const watcher = new IntersectionObserver(
-  (entries) => {
-    for (const { target, intersectionRatio } of entries) if (intersectionRatio >= 0.5) state.shown.add(Number(target.dataset.id));
-  },
-  { threshold: 0.5 },
-);
+/** Among mature cells, a chance of being a blast comes before mere doubt. */
+const doubt = (cell) => 1 - cell.confidence + (!LABELS[cell.label].blast && cell.blast_odds >= SUSPICIOUS ? 1 + cell.blast_odds : 0);
 
-/** Possible blasts first, then the classes from most to least alarming; in each, the least certain first. */
-function grouped(cells) {
+/** Possible blasts first, then the classes from most to least alarming; in each, the most doubtful first. */
+export function grouped(cells) {
   const groups = new Map([
-    ["possible", { title: "Possible blasts", note: "each needs your decision", cells: [] }],
-    ["suggested", { title: "Found only by the second opinion", note: "not counted unless you label them", cells: [] }],
-    ...settings.labels.map(({ code, text, blast }) => [code, { title: text, kind: blast && "blasts", cells: [] }]),
-    ["uncounted", { title: "Not counted", note: "neighbours of an exported cell, and cells cut by the edge", cells: [] }],
-  ]);
-  for (const cell of cells.toSorted((a, b) => a.confidence - b.confidence)) {
+    ["possible", { title: "Possible blasts", note: "each needs your decision" }],
+    ["suggested", { title: "Found only by the second opinion", note: "not counted unless you label them" }],
+    ...settings.labels.map(({ code, text, blast }) => [code, { title: text, label: code, kind: blast && "blasts" }]),
+    ["uncounted", { title: "Not counted", note: "neighbours of an exported cell, and cells cut by the edge" }],
+  ].map(([key, group]) => [key, { key, ...group, cells: [] }]));
+  const likeness = new Map(state.alike?.ids.map((id, index) => [id, 1e6 - index]));
+  const ranked = cells.map((cell) => [likeness.get(cell.id) ?? doubt(cell), cell]).sort(([a], [b]) => b - a);
+  for (const [, cell] of ranked) {
     const own = cell.counted || LABELS[cell.label].blast ? cell.label : "uncounted";
     groups.get(cell.possible_blast ? "possible" : cell.suggested ? "suggested" : own).cells.push(cell);
   }
-  return [...groups].filter(([, group]) => group.cells.length).map(([key, group]) => ({ key, ...group }));
+  return [...groups.values()].filter((group) => group.cells.length);
 }
 
-const filtered = (cells) => (state.disputedOnly && cells.some((cell) => cell.disputed) ? cells.filter((cell) => cell.disputed) : cells);
-const inOrder = (cells = filtered(currentCells())) => grouped(cells).flatMap((group) => group.cells);
-const selectedCells = () => currentCells().filter((cell) => state.selected.has(cell.id));
-export const unshown = () => inOrder(currentCells()).filter((cell) => (cell.counted || cell.possible_blast) && !(state.shown.has(cell.id) && isLoaded(cell.tile.sheet)));
+export const unshown = () => grouped(notShown()).flatMap((group) => group.cells);
 
 export function reveal(cell, { select = true, block = "center" } = {}) {
-  update({ tab: "cells", dialog: null, disputedOnly: state.disputedOnly && cell.disputed, ...(select && { selected: new Set([cell.id]) }) });
-  anchor = cell.id;
-  requestAnimationFrame(() => {
-    const tile = document.querySelector(`.tile[data-id="${cell.id}"]`);
-    tile.scrollIntoView({ block });
-    tile.focus({ preventScroll: true });
-  });
+  update({ tab: "cells", dialog: null });
+  if (select) choose(cell.id, { block });
+  else bringIntoView(cell.id, { block });
 }
 
-function choose(event, id) {
-  const ids = inOrder().map((cell) => cell.id);
-  let selected = new Set(state.selected);
-  if (event.shiftKey && ids.includes(anchor)) {
-    const [from, to] = [ids.indexOf(anchor), ids.indexOf(id)].sort((a, b) => a - b);
-    selected = new Set([...selected, ...ids.slice(from, to + 1)]);
-  } else if (event.ctrlKey || event.metaKey) {
-    selected.delete(id) || selected.add(id);
-  } else {
-    selected = new Set(selected.size === 1 && selected.has(id) ? [] : [id]);
-  }
-  anchor = id;
-  update({ selected });
+/** Makes an element a place to drop cells, to give them a label. */
+export function dropTarget(label) {
+  const over = (event) => {
+    if (!event.dataTransfer.types.includes(CELL_DRAG)) return;
+    event.preventDefault();
+    event.currentTarget.classList.toggle("target", event.type === "dragover");
+    // A cell that is let go where it was has not been relabelled.
+    if (event.type === "drop" && currentCells().some((cell) => state.selected.has(cell.id) && (cell.label !== label || cell.possible_blast))) relabelSelected(label);
+  };
+  return label && isOpen() ? { onDragOver: over, onDragLeave: over, onDrop: over } : {};
 }
 
-export function onKey(event) {
-  if (!state.smear || state.dialog || state.tab !== "cells" || event.altKey || event.target.matches("select, textarea, input:not([type=checkbox])")) return;
-  const key = event.key.toLowerCase();
-  const step = { arrowright: 1, arrowleft: -1 }[key];
-  const label = Object.keys(KEYS).find((code) => KEYS[code] === key);
-  if (event.ctrlKey || event.metaKey) {
-    if (key === "z" && !event.shiftKey && isOpen()) undo();
-  } else if (step) {
-    const cells = inOrder();
-    const next = cells[cells.findIndex((cell) => cell.id === anchor) + step];
-    if (next) reveal(next, { block: "nearest" });
-  } else if (key === "escape") {
-    update({ selected: new Set() });
-  } else if (label && isOpen()) {
-    relabel(selectedCells(), label);
-  }
+/** What else the machine thought of, on a cell that it is unsure of and no person has labelled. */
+function nextBest(cell) {
+  if (cell.labelled_by) return null;
+  if (!LABELS[cell.label].blast && cell.blast_odds >= SUSPICIOUS) return `Blast ${percent(cell.blast_odds)}`;
+  const [code, chance] = cell.guesses.find(([code]) => code !== cell.label) ?? [];
+  return (cell.confidence < UNSURE || cell.label === "unclassified") && chance >= SUSPICIOUS && `${LABELS[code].short} ${percent(chance)}`;
 }
 
 class Tile extends Component {
   shouldComponentUpdate(next) {
-    return Object.keys(next).some((name) => next[name] !== this.props[name]);
+    for (const name in next) if (next[name] !== this.props[name]) return true;
+    return false;
   }
   componentDidMount() {
-    watcher.observe(this.base);
+    watch(this.base);
   }
   componentWillUnmount() {
-    watcher.unobserve(this.base);
+    unwatch(this.base);
   }
-  render({ cell, selected, outlines }) {
-    const marks = [cell.labelled_by && `✎ ${cell.labelled_by}`, !cell.counted && "not counted"].filter(Boolean).join(" · ");
-    return html`<button class="tile" data-id=${cell.id} aria-pressed=${selected} aria-label=${`${cellName(cell)} ${marks}${cell.disputed ? `; second opinion: ${opinionOf(cell)}` : ""}`}
-        onClick=${(event) => choose(event, cell.id)} onDblClick=${() => showInImage(cell)}>
-      <${Picture} cell=${cell} outlines=${outlines} />
-      ${cell.disputed && html`<span class="mark dispute">≠ ${opinionOf(cell)}</span>`}
-      ${marks && html`<span class="mark">${marks}</span>`}
-    </button>`;
+  render({ cell, number, selected, stop, rings, draggable }) {
+    const guess = nextBest(cell);
+    const marks = cell.marks.map((mark) => (mark === "printed" ? "On the report" : settings.marks[mark]));
+    const notes = [...marks, cell.added && "Added", cell.labelled_by && `✎ ${cell.labelled_by}`, !cell.counted && "not counted", guess && `${guess}?`].filter(Boolean);
+    const dispute = cell.disputed && `≠ ${opinionOf(cell)}`;
+    return html`<div class="tile picture" role="option" data-id=${cell.id} aria-selected=${selected} tabindex=${stop ? 0 : -1} draggable=${draggable}
+        aria-label=${[`${number} ${cellName(cell)}`, dispute, ...notes].filter(Boolean).join(", ")} style=${pictureStyle(cell.tile)}>
+      ${rings && html`<${OverPicture} cell=${cell} rings=${rings} />`}
+      <span class="cell-number">${number}</span>
+      ${(dispute || notes.length > 0) && html`<span class="marks">${dispute && html`<span class="dispute">${dispute}</span>`}${notes.map((note) => html`<span>${note}</span>`)}</span>`}
+    </div>`;
   }
 }
 
-const showInImage = (cell) => open({ kind: "viewer", image: cell.image, cell: cell.id });
+const onTile = (react) => (event) => {
+  const id = Number(event.target.closest?.(".tile")?.dataset.id);
+  if (id) react(id, event);
+};
+const TILE_EVENTS = {
+  onClick: onTile((id, event) => (state.selected.size === 1 && state.selected.has(id) && !state.field && event.detail < 2 ? select([]) : choose(id, modifiers(event)))),
+  onDblClick: onTile((id) => showInField(id)),
+  onDragStart: onTile((id, event) => {
+    event.dataTransfer.setData(CELL_DRAG, "");
+    if (!state.selected.has(id)) update({ selected: new Set([id]), cursor: id, alike: null });
+  }),
+};
+
+export function showInField(id) {
+  update({ field: currentCells().find((cell) => cell.id === id).image });
+  choose(id);
+}
+
+export function Group({ group, heading }) {
+  const { cells, title } = group;
+  const stop = cells.some((cell) => cell.id === state.cursor) ? state.cursor : cells[0]?.id; // one Tab stop a class
+  const draggable = isOpen();
+  if (state.cells.length <= ALL_AT_ONCE) for (const cell of cells) fetchSheet(cell.tile);
+  return html`<section class="group ${group.kind || group.key}" aria-label=${title} ...${dropTarget(group.label)}>
+    ${heading ?? html`<div class="group-head">
+      <h2>${title} <span class="count">${cells.length}</span></h2>
+      ${group.note && html`<span class="muted small">${group.note}</span>`}
+      ${isOpen() && html`<button class="quiet" onClick=${() => select(cells.map((cell) => cell.id))}>Select all</button>`}
+    </div>`}
+    ${cells.length > 0 && html`<div class="tiles" role="listbox" aria-multiselectable="true" aria-label="Cells: ${title}" ...${TILE_EVENTS}>
+      ${cells.map((cell) => preact.h(Tile, {
+        key: cell.id, cell, draggable, number: numberOf(cell), sheet: sheetAddress(cell.tile),
+        selected: state.selected.has(cell.id), stop: cell.id === stop, rings: state.outlines && ringsOf(cell),
+      }))}
+    </div>`}
+  </section>`;
+}
 
 export function Gallery({ cells }) {
   if (!cells.length) {
     const waiting = state.smear.status === "analysing";
-    return html`<div class="card empty">
-      <h2>${waiting ? "Looking for cells" : "No white cells were found"}</h2>
-      <p>${waiting ? "They appear here as the analysis goes." : "Look under Images for the reason, then add better fields."}</p>
+    return html`<div class="card empty stack">
+      <h2>${waiting ? "Looking for cells" : state.images.length ? "No white cells were found" : "This smear has no images"}</h2>
+      ${state.images.length > 0 && html`<p>${waiting ? "They appear here as the analysis goes." : "Look under Images for the reason, then add better fields."}</p>`}
+      ${isOpen() && !waiting && html`<p><button onClick=${() => open({ kind: "tally" })}>Count by hand…</button></p>`}
     </div>`;
   }
-  const groups = grouped(filtered(cells)).map(
-    (group) => html`<section key=${group.key} class="group ${group.kind || group.key}" aria-label=${group.title}>
-      <h2>${group.title} <span class="count">${group.cells.length}</span> ${group.note && html`<span class="muted">${group.note}</span>`}
-        ${isOpen() && html`<button class="quiet" onClick=${() => update({ selected: new Set(group.cells.map((cell) => cell.id)) })}>Select all</button>`}
-      </h2>
-      <div class="tiles" style=${{ "--tile": `${state.tile}px` }}>
-        ${group.cells.map((cell) => html`<${Tile} key=${cell.id} cell=${cell} sheet=${sheetAddress(cell.tile.sheet)} selected=${state.selected.has(cell.id)} outlines=${state.outlines} />`)}
-      </div>
-    </section>`,
-  );
+  const listed = state.disputedOnly && cells.some((cell) => cell.disputed) ? cells.filter((cell) => cell.disputed) : cells;
   return html`${anyFailed() && html`<div class="notice caution row" role="alert">
       <b class="grow">Some cells' pictures could not be loaded, so this smear cannot be signed here.</b>
       <button onClick=${loadFailedAgain}>Load them again</button>
     </div>`}
-    ${groups}
-    <p class="muted small">Each picture is ${settings.tileMicrons} µm wide.${isOpen() && " Click a cell to relabel it; Shift or Ctrl selects more."}</p>
-    <${Palette} cells=${cells.filter((cell) => state.selected.has(cell.id))} />`;
-}
-
-function Palette({ cells }) {
-  if (!cells.length) return null;
-  const [only] = cells.length === 1 ? cells : [];
-  const guesses = only?.guesses.filter(([, chance], rank) => !rank || chance >= 0.02).map(([code, chance]) => `${LABELS[code].text} ${Math.round(100 * chance)}%`);
-  return html`<section class="card stack palette" aria-label="Relabel">
-    <div class="row">
-      <b>${only ? cellName(only) : some(cells.length, "cell")}</b>
-      <span class="muted grow">${only && `${only.measurements ? `${only.measurements.diameter_um.toFixed(1)} µm. ` : ""}Machine: ${guesses.join(", ")}.`}${(only?.opinion || only?.disputed) && ` Second opinion: ${opinionOf(only)}.`}</span>
-      ${only && html`<button class="quiet" onClick=${() => open({ kind: "explanation", cell: only })}>How this was measured</button>`}
-      ${only && html`<button class="quiet" onClick=${() => showInImage(only)}>Show in its image</button>`}
-      <button class="quiet" onClick=${() => update({ selected: new Set() })}>Clear <kbd>Esc</kbd></button>
-    </div>
-    ${isOpen() && html`<div class="row labels">
-      ${settings.labels.map(({ code, text }) => html`<button aria-label=${text} aria-keyshortcuts=${KEYS[code]} onClick=${() => relabel(cells, code)}>
-        ${text}${KEYS[code] && html`<kbd>${KEYS[code]}</kbd>`}
-      </button>`)}
-    </div>`}
-  </section>`;
+    ${state.smear.differential.manual && html`<p class="notice">The differential is a manual count. These cells are not in it, but they still raise flags.</p>`}
+    <div class="groups">${grouped(listed).map((group) => html`<${Group} key=${group.key} group=${group} />`)}</div>`;
 }

@@ -4,7 +4,7 @@ import { Check, Form, Reason } from "./form.js";
 import { act, state } from "./store.js";
 import { day, Field, html, patientName, useRef, useState } from "./ui.js";
 
-const PATIENTS = "../../patients/";
+const PATIENTS = "/patients/";
 const SEXES = { F: "Female", M: "Male", U: "Unknown" };
 
 /** Finds a patient by record number, and has their name and date of birth checked. It fills the field `patient`. */

@@ -1,5 +1,10 @@
 // Beside the cells: the differential, signing, and how the smear was analysed.
+import { observed } from "./current.js";
+import { observe } from "./edits.js";
 import { screensPositive } from "./images.js";
+import { kept } from "./kept.js";
+import { Morphology } from "./morphology.js";
+import { Chooser } from "./progress.js";
 import { Actions } from "./signing.js";
 import { attempt, isOpen, open, state } from "./store.js";
 import { Facts, Field, html, settings, some } from "./ui.js";
@@ -9,21 +14,37 @@ const LAYOUTS = settings.layouts;
 function Differential() {
   const { differential, unfinished } = state.smear;
   const { lines, notes, leukocytes, target } = differential;
+  const judged = lines.some((line) => line.reference && line.absolute !== null);
   if (!leukocytes) return html`<section class="card stack"><h2>Differential</h2><p class="muted">No leukocytes have been counted.</p></section>`;
   return html`<section class="card stack" aria-label="Differential">
-    <h2>Differential ${isOpen() && unfinished && html`<span class="chip unknown">Not final</span>`}</h2>
+    <h2>Differential ${isOpen() && unfinished && html`<span class="chip unknown">Not final</span>`} ${differential.manual && html`<span class="chip caution">Manual count</span>`}</h2>
     <table class="differential">
-      <thead><tr><th>Class</th><th class="number">Cells</th><th class="number">Result</th><th class="number">95% CI</th><th class="number">×10⁹/L</th></tr></thead>
+      <thead><tr><th>Class</th><th class="number">Cells</th><th class="number">Result</th><th class="number">95% CI</th><th class="number">×10⁹/L</th>${judged && html`<th class="number">Reference</th>`}</tr></thead>
       <tbody>${lines.map((line) => html`<tr class=${line.part_of && "part"}>
         <th scope="row">${line.name}</th><td class="number">${line.count}</td><td class="number">${line.part_of ? line.text.result : html`<b>${line.text.result}</b>`}</td>
-        <td class="number muted small">${line.text.interval}</td><td class="number">${line.text.absolute}</td>
+        <td class="number muted small">${line.text.interval}</td>
+        <td class="number">${line.mark ? html`<b class="outside">${line.text.absolute} <abbr title=${line.mark === "L" ? "low" : "high"}>${line.mark}</abbr></b>` : line.text.absolute}</td>
+        ${judged && html`<td class="number muted small">${line.text.reference}</td>`}
       </tr>`)}</tbody>
     </table>
     ${state.smear.scope && html`<p class="notice small">${state.smear.scope}</p>`}
     <${Facts} rows=${notes} />
+    ${!judged && differential.anc !== null && html`<p class="muted small">${state.patient.birth_date ? "No reference intervals apply." : "The age is unknown, so there are no reference intervals."}</p>`}
     ${isOpen() && state.smear.wbc === null && html`<button onClick=${() => open({ kind: "order" })}>Enter the WBC, for absolute counts…</button>`}
     ${isOpen() && leukocytes < target && html`<p class="muted small">${some(target - leukocytes, "leukocyte")} short of the target of ${target}: add images, or sign with a reason.</p>`}
   </section>`;
+}
+
+function Smudges() {
+  const { smudges } = state.smear.differential;
+  if (!smudges || !isOpen()) return null;
+  const choice = (value, text, anc) => html`<label class="check">
+    <input type="radio" name="smudges" checked=${observed("smudges") === value} onChange=${() => observe("smudges", value, `Smudge cells: ${text.toLowerCase()}`)} />
+    <span>${text}: <b>ANC ${anc === null ? "not assessed" : `${anc.toFixed(2)} ×10⁹/L`}</b></span>
+  </label>`;
+  return html`<fieldset class="card field ${smudges.counted === null ? "undecided" : ""}"><legend>There are many smudge cells. How do they count?</legend>
+    ${choice("apart", "Apart", smudges.anc_apart)}${choice("lymphocytes", "As lymphocytes", smudges.anc_as_lymphocytes)}
+  </fieldset>`;
 }
 
 function Choice({ name, label, options }) {
@@ -51,6 +72,8 @@ function Method() {
       screened.length > 0 && ["AML screen (classical)", `positive on ${screened.filter(screensPositive).length} of ${some(screened.length, "image")}`],
     ]} />`}
     ${isOpen() && html`<div class="row">
+      ${state.images.length > 0 && html`<${Chooser}>Add images<//><button disabled=${smear.status === "analysing"} onClick=${() => attempt("POST", "reanalyse/")}>Analyse again</button>`}
+      <button onClick=${() => open({ kind: "tally" })}>${kept("tally") || smear.differential.manual ? "Go on counting…" : "Count by hand…"}</button>
       <button onClick=${() => open({ kind: "order" })}>Edit order…</button>
       <button disabled=${smear.referred && !settings.user.decides} onClick=${() => open({ kind: "void" })}>Void…</button>
     </div>`}
@@ -58,5 +81,7 @@ function Method() {
 }
 
 export function Panel() {
-  return html`<aside id="panel" class="stack"><${Actions} />${!["void", "retracted"].includes(state.smear.status) && html`<${Differential} />`}<${Method} /></aside>`;
+  return html`<aside id="panel" class="stack" aria-label="Result" tabindex="0">
+    <${Actions} /><${Smudges} />${!["void", "retracted"].includes(state.smear.status) && html`<${Differential} /><${Morphology} />`}<${Method} />
+  </aside>`;
 }

@@ -1,5 +1,5 @@
 // Adding images, and how far their upload and analysis have come.
-import { attempt, isOpen, isSending, state, update } from "./store.js";
+import { attempt, isOpen, isSending, open, state, update } from "./store.js";
 import { html, sentence, some, useRef } from "./ui.js";
 import { addFiles, sendFailedAgain } from "./uploads.js";
 
@@ -20,6 +20,7 @@ export function DropZone() {
     <h2>Drop this smear's folder of images here</h2>
     <p class="muted">Camera fields or an analyser's single-cell exports: JPEG, PNG, TIFF, BMP, WebP or HEIC.</p>
     <div class="row"><${Chooser} folder class="primary">Choose a folder<//><${Chooser}>Choose files<//></div>
+    ${!state.smear.differential.manual && html`<button class="quiet" onClick=${() => open({ kind: "tally" })}>No images? Count by hand…</button>`}
   </section>`;
 }
 
@@ -55,6 +56,7 @@ function Analysis({ sending }) {
     return html`<div class="notice caution row" role="alert">
       <span class="grow"><b>${sentence(smear.unfinished)}.</b> Try again. If an image keeps failing, exclude it under Images.</span>
       <button onClick=${() => attempt("POST", "retry/")}>Retry</button>
+      <button onClick=${() => open({ kind: "tally" })}>Count by hand…</button>
     </div>`;
   }
   const images = state.images.filter((image) => image.status !== "excluded");
@@ -66,7 +68,7 @@ function Analysis({ sending }) {
   return html`<section class="card stack" aria-label="Analysis" role="status">
     <h2>${again ? "Analysing" : `Analysing: ${surveyed} of ${some(images.length, "image")} measured, ${analysed} classified`}</h2>
     <progress max=${2 * images.length} value=${again ? images.length : surveyed + analysed} aria-label="Analysis" />
-    ${stalled && html`<p class="notice caution">No worker is running. The images are safe and will be analysed once one is: tell whoever runs the portal.</p>`}
+    ${stalled && html`<p class="notice caution">No worker is running. The images are safe and will be analysed once one is: tell whoever runs the portal. A manual count can be signed meanwhile.</p>`}
   </section>`;
 }
 

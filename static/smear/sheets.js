@@ -1,31 +1,27 @@
-// Which sheets of cell pictures have arrived. A cell has not been shown while its picture is blank.
+// Which sheets of cell pictures have arrived. A large smear's are fetched as their cells near the screen.
 import { address } from "./api.js";
 import { update } from "./store.js";
 
-const sheets = new Map(); // id → "loading", "loaded" or "failed"
-const attempts = new Map();
+const sheets = new Map(); // id → status ("loading", "loaded" or "failed"), url, tile and attempt
 
-export const isLoaded = (id) => sheets.get(id) === "loaded";
-export const anyFailed = () => [...sheets.values()].includes("failed");
+export const isLoaded = (tile) => sheets.get(tile.sheet)?.status === "loaded";
+export const anyFailed = () => [...sheets.values()].some((sheet) => sheet.status === "failed");
 
-/** The sheet's address. Asking for it starts the download. */
-export function sheetAddress(id) {
-  const url = address(`sheets/${id}/${attempts.has(id) ? `?attempt=${attempts.get(id)}` : ""}`);
-  if (!sheets.has(id)) {
-    sheets.set(id, "loading");
-    const image = new Image();
-    image.onload = () => sheets.set(id, "loaded");
-    image.onerror = () => update(void sheets.set(id, "failed"));
-    image.src = url;
-  }
-  return url;
+/** Nothing until the sheet has been asked for. */
+export const sheetAddress = (tile) => sheets.get(tile.sheet)?.url;
+
+/** Starts the download of a tile's sheet, if that is still to do. */
+export function fetchSheet(tile, attempt = 0) {
+  if (sheets.has(tile.sheet) && !attempt) return;
+  const url = address(`/smears/${tile.smear}/sheets/${tile.sheet}/${attempt ? `?attempt=${attempt}` : ""}`);
+  const image = new Image();
+  const sheet = { status: "loading", url, tile, attempt, image }; // holding the image keeps it in the browser's memory
+  sheets.set(tile.sheet, sheet);
+  image.onload = image.onerror = ({ type }) => update(void (sheet.status = type === "load" ? "loaded" : "failed"));
+  image.src = url;
 }
 
 export function loadFailedAgain() {
-  for (const [id, status] of sheets) {
-    if (status !== "failed") continue;
-    sheets.delete(id);
-    attempts.set(id, (attempts.get(id) ?? 0) + 1);
-  }
+  for (const { status, tile, attempt } of sheets.values()) if (status === "failed") fetchSheet(tile, attempt + 1);
   update();
 }

@@ -4,13 +4,14 @@ import { Form, Phrases } from "./form.js";
 import { reveal, unshown } from "./gallery.js";
 import { IDENTITY_DIALOGS } from "./identity.js";
 import { alarms, AskOpinion } from "./opinion.js";
-import { act, isSending, open, state, update } from "./store.js";
+import { comingRevision, settled } from "./outbox.js";
+import { act, isSending, open, state } from "./store.js";
 import { Field, html, minute, settings, some, useState } from "./ui.js";
 import { Password, smearAddress, VERSION_DIALOGS, Versions } from "./versions.js";
 
 const DECISIONS = { blasts: "flag_decision", apl: "apl_decision" }; // by the topic of a call
 
-const ask = (kind) => () => open({ kind, revision: state.smear.revision });
+const ask = (kind) => () => open({ kind, revision: comingRevision() });
 
 function whyNotSign(refusal = state.signing.refusal) {
   if (refusal) return refusal;
@@ -19,11 +20,8 @@ function whyNotSign(refusal = state.signing.refusal) {
   return state.smear.differential.smudges?.counted === null && "Choose first how the smudge cells count.";
 }
 
-export function startSigning() {
-  const refusal = whyNotSign();
-  if (refusal) update({ refusal });
-  else ask("sign")();
-}
+/** The dialog opens at once, even to refuse: a password typed in haste must never reach the gallery's keys. */
+export const startSigning = ask("sign");
 
 function Verdict({ name, legend, outcomes, chosen, choose }) {
   return html`<fieldset class="field"><legend>${legend}</legend>
@@ -35,11 +33,12 @@ function Verdict({ name, legend, outcomes, chosen, choose }) {
 }
 
 /** What stands in the way of a signature in this dialog, if anything does. */
-function useObstacle(dialog) {
+function useObstacle(dialog, refusal) {
   const [rest] = useState(unshown);
-  if (dialog.revision !== state.smear.revision && !dialog.sending) {
+  if (state.smear.revision > dialog.revision && !dialog.sending) {
     return html`<p class="notice caution" role="alert">The smear has changed since you opened this. Look at it again before you sign.</p>`;
   }
+  if (refusal && !state.edits.length && !dialog.sending) return html`<p class="notice caution" role="alert">${refusal}</p>`;
   return rest.length > 0 && html`<div class="notice caution row">
     <span class="grow">${some(rest.length, "cell")} ${rest.length === 1 ? "has" : "have"} not been on your screen yet.</span>
     <button type="button" onClick=${() => reveal(rest[0], { select: false, block: "start" })}>Show them</button>
@@ -47,6 +46,8 @@ function useObstacle(dialog) {
 }
 
 async function attest(path, dialog, { recipient, outcome, ...values }) {
+  await settled();
+  if (state.edits.length || state.refused.length) throw new Error("Not all of your edits are saved.");
   dialog.sending = true; // the signature itself changes the smear
   const call = outcome && said({ recipient, outcome });
   await act("POST", path, { ...values, call, revision: dialog.revision }).finally(() => (dialog.sending = false));
@@ -54,7 +55,7 @@ async function attest(path, dialog, { recipient, outcome, ...values }) {
 
 export function Sign({ dialog }) {
   const { smear, signing } = state;
-  const blocked = useObstacle(dialog);
+  const blocked = useObstacle(dialog, whyNotSign());
   const [{ first, amendment, versions }] = useState(signing);
   const [chosen, choose] = useState({});
   const second = first && first.signature.user !== settings.user.username;
@@ -108,7 +109,7 @@ function Work() {
     ${smear.refiled_from && smear.wbc === null && html`<div class="notice caution row"><span class="grow">Refiled from another patient: enter this patient's WBC and order.</span><button onClick=${ask("order")}>Enter them…</button></div>`}
     ${first && html`<p class="notice"><${FirstSignature} first=${first} /> It waits for a second pathologist.</p>`}
     <div class="row">
-      <button class="primary grow" disabled=${refusal || saving} aria-keyshortcuts="Enter" onClick=${startSigning}>Sign…</button>
+      <button class="primary grow" disabled=${refusal} aria-keyshortcuts="Enter" onClick=${startSigning}>Sign…</button>
       <button disabled=${amendment && !signing.may_amend} onClick=${ask("refer")}>Refer…</button>
       ${amendment ? signing.may_amend && html`<button disabled=${saving} onClick=${ask("abandon")}>Abandon…</button>` : html`<${AskOpinion} />`}
     </div>

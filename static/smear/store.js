@@ -1,26 +1,42 @@
 // The page's one store. The server computes every result; this only holds what it said.
-import { request } from "./api.js";
+import { address, csrfToken, request } from "./api.js";
+import { keepPreferences, preferences } from "./kept.js";
 import { pause, settings } from "./ui.js";
 
 export const state = {
-  // From the server: smear, patient, images, cells, uploads, notices, model, opinion, signing, stamp, stalled.
+  // From the server: smear, patient, images, cells, observations, earlier, uploads, notices, model, opinion, signing,
+  // others, stamp, stalled.
   failure: null, // why the last poll failed
   refusal: null, // why the last action was refused
-  edits: [], // relabellings that are not saved yet
+  edits: [], // those that the server's state does not show yet
   refused: [], // edits that were not applied, until their author has settled them
+  everSaved: false,
   undo: [],
+  redo: [],
   files: [],
+  findings: null, // the stamp at which the cells' places and outlines last may have changed
+  rings: {}, // by cell, once they are needed
   selected: new Set(),
-  shown: new Set(), // cells that have been on the screen
+  cursor: null, // the cell that the keys move from
+  alike: null, // while cells like one are selected: that cell, the others in order, and how many are taken
+  typed: "", // the start of a cell's number
+  picking: false, // whether a tap adds to the selection
   tab: "cells",
+  compared: {},
+  field: null, // the image in the viewer
   dialog: null,
+  said: "", // for screen readers
   disputedOnly: false,
+  brightness: 1,
   outlines: false,
-  tile: 108,
+  tile: 102,
+  keys: true,
+  ...preferences(),
 };
 
 let draw;
 let scheduled = false;
+let active = true; // whether the person has done anything since the last poll
 
 export function update(changes = {}) {
   Object.assign(state, changes);
@@ -32,25 +48,47 @@ export function update(changes = {}) {
   });
 }
 
+export function prefer(changes) {
+  keepPreferences(changes);
+  update(changes);
+}
+
 export const isOpen = () => settings.open.includes(state.smear.status);
 export const isSending = (entry) => entry.state === "waiting" || entry.state === "sending";
 export const open = (dialog) => update({ dialog });
 export const close = () => update({ dialog: null });
 
 export async function load() {
+  const background = !active;
+  active = false;
   try {
-    const fresh = await request("GET", `review/?stamp=${encodeURIComponent(state.stamp ?? "")}`);
-    if (fresh.smear && fresh.smear.revision < state.smear?.revision) return; // overtaken by a later answer
-    if (fresh.smear || state.failure || fresh.stalled !== state.stalled) update({ ...fresh, failure: null });
+    take(await request("GET", `review/?stamp=${encodeURIComponent(state.stamp ?? "")}`, null, { background }));
   } catch (failure) {
     update({ failure });
   }
 }
 
+function take({ edited, ...fresh }) {
+  if (!fresh.smear) {
+    const { stalled, others } = fresh;
+    if (state.failure || stalled !== state.stalled || `${others}` !== `${state.others}`) update({ stalled, others, failure: null });
+    return;
+  }
+  if (fresh.smear.revision < state.smear?.revision) return; // overtaken by a later answer
+  if (edited) {
+    const [ids, known] = [new Set(edited), new Set(state.cells.map((cell) => cell.id))];
+    if (fresh.cells.some((cell) => !known.has(cell.id))) fresh.findings = fresh.stamp;
+    fresh.cells = [...state.cells.filter((cell) => !ids.has(cell.id)), ...fresh.cells].sort((a, b) => a.id - b.id);
+  } else {
+    fresh.findings = fresh.stamp;
+  }
+  update({ ...fresh, failure: null, edits: state.edits.filter((edit) => !(edit.savedAt <= fresh.smear.revision)) });
+}
+
 /** Calls an action, then shows its result. */
 export async function act(method, path, body) {
   try {
-    await request(method, path, body);
+    return await request(method, path, body);
   } finally {
     await load();
   }
@@ -61,9 +99,11 @@ export const attempt = (...call) => act(...call).catch((failure) => update({ ref
 export async function start(drawPage) {
   draw = drawPage;
   draw();
+  for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, () => (active = true), { passive: true });
+  addEventListener("pagehide", () => fetch(address("review/"), { method: "DELETE", keepalive: true, headers: { "X-CSRFToken": csrfToken() } }).catch(() => {}));
   for (let waited = Infinity; ; waited += 250) {
     const busy = state.smear && !state.failure && (state.smear.status === "analysing" || state.opinion?.status === "running" || state.files.some(isSending));
-    if (waited >= (busy && state.images.length < 500 ? 250 : 2000)) {
+    if (waited >= (busy && state.images.length < 500 ? 250 : state.others?.length ? 1000 : 2000)) {
       await load();
       waited = 0;
     }

@@ -4,7 +4,19 @@ export const { useEffect, useLayoutEffect, useRef, useState } = preactHooks;
 export const html = htm.bind(preact.h);
 
 export const settings = JSON.parse(document.getElementById("settings").textContent);
-export const LABELS = Object.fromEntries(settings.labels.map((label) => [label.code, label]));
+
+// Each class's key, and a name that fits on its picture.
+const SHORTHAND = {
+  blast: ["b"], unclassified: ["u"], promyelocyte: ["p", "Promyelo"], myelocyte: ["y", "Myelo"], metamyelocyte: ["t", "Meta"],
+  band_neutrophil: ["d", "Band"], segmented_neutrophil: ["n", "Seg"], lymphocyte: ["l", "Lymph"], reactive_lymphocyte: ["v", "Reactive"],
+  monocyte: ["m", "Mono"], eosinophil: ["e", "Eos"], basophil: ["o", "Baso"], nrbc: ["r", "nRBC"], smudge: ["s"], artefact: ["x"],
+  promonocyte: ["k"], abnormal_promyelocyte: ["j", "Abnormal promyelo"], plasma_cell: ["z", "Plasma"],
+  abnormal_lymphocyte: [undefined, "Abnormal lymph"],
+};
+export const LABELS = Object.fromEntries(
+  settings.labels.map((label) => [label.code, { ...label, key: SHORTHAND[label.code]?.[0], short: SHORTHAND[label.code]?.[1] ?? label.text }]),
+);
+export const TILE = { min: 78, max: 318, step: 12 }; // a picture's size on the screen
 
 const DAY = { day: "numeric", month: "short", year: "numeric" };
 const format = (options) => {
@@ -12,10 +24,14 @@ const format = (options) => {
   return (iso) => formatter.format(new Date(iso));
 };
 export const day = format({ timeZone: "UTC" }); // a date of birth has no zone
+export const shortDay = format({ timeZone: settings.timeZone });
 export const minute = format({ timeZone: settings.timeZone, hour: "2-digit", minute: "2-digit" });
 export const second = format({ timeZone: settings.timeZone, hour: "2-digit", minute: "2-digit", second: "2-digit" });
 
 export const some = (number, thing) => `${number} ${thing}${number === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.round(100 * share)}%`;
+// crypto.randomUUID is missing from pages served without TLS.
+export const newId = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 export const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 export const patientName = (patient) => [patient.family_name, patient.given_name].filter(Boolean).join(", ");
@@ -27,8 +43,8 @@ export function Facts({ rows }) {
 export function Field({ label, name, hint, as = "input", children, ...attributes }) {
   return html`<div class="field">
     <label for=${name}>${label}</label>
-    <${as} id=${name} name=${name} ...${attributes}>${children}<//>
-    ${hint && html`<p class="muted small">${hint}</p>`}
+    <${as} id=${name} name=${name} aria-describedby=${hint && `${name}-hint`} ...${attributes}>${children}<//>
+    ${hint && html`<p class="muted small" id="${name}-hint">${hint}</p>`}
   </div>`;
 }
 

@@ -75,10 +75,7 @@ async function send(entry) {
   for (const [name, value] of Object.entries({ file, upload, position })) form.append(name, value);
   for (let tries = 1; ; tries++) {
     try {
-      const receipt = await request("POST", "images/", form, (sent) => {
-        entry.sent = sent;
-        redrawSoon();
-      });
+      const receipt = await request("POST", "images/", form, { onProgress: (sent) => redrawSoon((entry.sent = sent)) });
       return { state: receipt.outcome, sent: 1 };
     } catch (failure) {
       if (failure.body.outcome) return { state: "refused", sent: 0 };

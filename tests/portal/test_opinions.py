@@ -36,7 +36,7 @@ def test_a_classical_result_says_what_it_cannot_see_wherever_it_appears(patholog
 
     pathologist.relabel(smear, pathologist.cells(smear), "lymphocyte")
     assert pathologist.sign(smear, flag_decision="overrule", comment="x").status_code == 200
-    assert pathologist.browser.get(f"/smears/{smear}/report/").context["report"]["method"]["scope"] == state["scope"]
+    assert pathologist.get(f"smears/{smear}/reports/")[0]["content"]["method"]["scope"] == state["scope"]
     [row] = csv.DictReader(admin.api.get("/api/v1/cohorts/export.csv").getvalue().decode("utf-8-sig").splitlines())
     assert (row["method"], row["immature_granulocytes_percent"], row["blasts_percent"]) == ("classical", "", "0.0")
 

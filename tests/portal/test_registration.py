@@ -90,6 +90,6 @@ def test_a_page_never_guesses_the_order_of_day_and_month(staff):
 def test_search_ignores_case_and_accents(staff, typed):
     staff.register(patient=staff.patient(mrn="0042", family_name="Dvořák", given_name="Łucja"), accession="ACC-9")
     staff.register(patient=staff.patient(mrn="other", family_name="Somebody"), accession="else")
-    page = staff.browser.post("/", {"q": typed}).text
+    page = staff.browser.post("/", {"q": typed}, headers={"HX-Request": "true"}).text
     assert "Dvořák" in page
     assert "Somebody" not in page

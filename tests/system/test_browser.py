@@ -149,7 +149,7 @@ def test_a_leukaemic_smear_from_upload_to_export(demo, sign_in, tmp_path, images
     for step, who in (steps | {"ready → signed": "pathologist"}).items():
         expect(pathologist.get_by_role("row").filter(has_text=step).locator("td").nth(1)).to_have_text(who)
     pathologist.get_by_role("link", name="Open the signed report").click()
-    expect(pathologist.locator(".conclusion")).to_contain_text(f"Agreed {MARKUP}")
+    expect(pathologist.locator("main")).to_contain_text(f"Agreed {MARKUP}")
 
     admin = sign_in("admin")
     expect(admin.get_by_role("row", name="AML suspected").first).to_be_visible()
@@ -247,7 +247,7 @@ def test_edits_and_uploads_outlast_a_dropped_connection(script, sign_in, tmp_pat
     for _ in range(2):
         page.keyboard.press("Control+z")
     expect(tiles(page, "Lymphocyte")).to_have_count(3)
-    expect(button(page, "Sign…")).to_be_enabled()
+    expect(page.locator("#saved")).to_have_text("Saved")
     assert script.smear(smear)["differential"]["counts"] == {"lymphocyte": 3}
 
     page.route("**/images/", lambda route: route.abort())

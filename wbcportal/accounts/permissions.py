@@ -19,6 +19,7 @@ class Act(StrEnum):
     AMEND = "amend a signed report"
     PHONE = "record calls"
     GIVE_UP = "close a call whose finding may still hold"
+    PIN = "pin reference cells"
     COHORTS = "see and export cohorts"
     AUDIT = "read the whole audit trail"
     SETTINGS = "change the site's settings"
@@ -37,6 +38,7 @@ ROLES = {
     Act.AMEND: {Role.PATHOLOGIST},
     Act.PHONE: BENCH,
     Act.GIVE_UP: {Role.PATHOLOGIST},
+    Act.PIN: {Role.PATHOLOGIST},
     Act.COHORTS: {Role.ADMIN},
     Act.AUDIT: {Role.ADMIN},
     Act.SETTINGS: {Role.ADMIN},

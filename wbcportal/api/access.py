@@ -31,6 +31,9 @@ class Endpoint(APIView):
         if not request.headers.get("Authorization", "").isascii():  # knox would crash on it
             raise AuthenticationFailed("Invalid token.")
         super().perform_authentication(request)
+        # A page names its user, so that its unsent edits never go out under whoever signs in next.
+        if (page_user := request.headers.get("X-User")) and page_user != str(request.user.pk):
+            raise AuthenticationFailed("This page belongs to someone who is no longer signed in.")
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)

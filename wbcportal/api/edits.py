@@ -1,6 +1,8 @@
-"""A reviewer's edits. Each answers with the smear, or 409 if someone else changed the same thing first."""
+"""A reviewer's edits. Each is refused with 409 if someone else changed the same thing first."""
 
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -10,6 +12,7 @@ from wbcportal.api.access import Endpoint
 from wbcportal.api.outputs import ObservationOut, SmearOut
 from wbcportal.audit import trail
 from wbcportal.review import edits
+from wbcportal.review.adding import add_cell
 from wbcportal.smears.models import Mark
 
 
@@ -31,6 +34,20 @@ class Marks(Endpoint):
         mark = Mark(values["mark"])
         smear = edits.set_mark(self.smear(), values["cells"], mark, values["on"], edit=values["edit"], by=self.user)
         return Response(SmearOut(smear).data)
+
+
+class AdditionOut(s.Serializer):
+    cell = s.IntegerField()
+    revision = s.IntegerField(help_text="The smear's.")
+
+
+class Addition(Endpoint):
+    @extend_schema(request=inputs.Pointing, responses={201: AdditionOut})
+    def post(self, request: Request, smear_id: int, image_id: int) -> Response:
+        """Add a missed cell: the engine outlines and names what lies at the pixel. 409 if it is counted already."""
+        image = get_object_or_404(self.smear().images, pk=image_id)
+        smear, cell = add_cell(image, **self.parsed(inputs.Pointing), by=self.user)
+        return Response({"cell": cell, "revision": smear.revision}, status=201)
 
 
 class Observations(Endpoint):

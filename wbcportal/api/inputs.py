@@ -116,6 +116,11 @@ class Marking(CellEdit):
     on = s.BooleanField(default=True)
 
 
+class Pointing(Edit):
+    x = s.FloatField(min_value=0, help_text="In pixels of the upright image.")
+    y = s.FloatField(min_value=0)
+
+
 class Observing(Edit):
     name = s.RegexField(r"^[a-z_]+(\.[\w-]+)?$", max_length=64)
     value = s.JSONField(allow_null=True)

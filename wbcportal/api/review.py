@@ -1,53 +1,20 @@
 """Reviewing."""
 
-from typing import Any
-
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.cells import cells_of
-from wbcportal.api.outputs import PatientOut, ReceiptOut, SmearOut, UploadOut, images_of
-from wbcportal.api.signing import describe_signing, signing_stamp
+from wbcportal.api.outputs import SmearOut
 from wbcportal.audit import trail
-from wbcportal.jobs.sweeper import living_workers
 from wbcportal.review import actions
 from wbcportal.review.explaining import explain
+from wbcportal.review.likeness import ALIKE, likeness
 from wbcportal.smears import opinions
-from wbcportal.smears.models import Outcome, Status
-from wbcportal.smears.uploads import files_left_out
-
-
-class Review(Endpoint):
-    @extend_schema(parameters=[OpenApiParameter("stamp", str)], responses=OpenApiTypes.OBJECT)
-    def get(self, request: Request, smear_id: int) -> Response:
-        """All that the smear's page shows. It is left out if `stamp` is still that of the last answer."""
-        smear = self.smear()  # first: should the rest be newer, signing this revision is refused
-        stalled = smear.status == Status.ANALYSING and not living_workers().exists()
-        stamp = f"{smear.revision} {opinions.job_state(smear)} {signing_stamp(smear)}"
-        state: dict[str, Any] = {"stamp": stamp, "stalled": stalled}
-        if request.query_params.get("stamp") == state["stamp"]:
-            return Response(state)
-        trail.record_view(self.user, smear.pk)
-        return Response(
-            state
-            | {
-                "smear": SmearOut(smear).data,
-                "patient": PatientOut(smear.patient).data,
-                "images": images_of(smear),
-                "cells": cells_of(smear),
-                "uploads": UploadOut(smear.uploads.filter(settled=False), many=True).data,
-                "notices": ReceiptOut(smear.receipts.exclude(outcome=Outcome.STORED).order_by("pk"), many=True).data,
-                "model": smear.runs.filter(primary=True).order_by("pk").values_list("model", flat=True).last(),
-                "left_out": files_left_out(smear),
-                "opinion": opinions.describe(smear),
-                "signing": describe_signing(smear, self.user),
-            }
-        )
 
 
 class Cells(Endpoint):
@@ -66,6 +33,14 @@ class Explanation(Endpoint):
         smear = self.smear()
         method = self.parsed(inputs.MethodChoice, request.query_params).get("method", smear.method)
         return Response(explain(get_object_or_404(smear.cells, pk=cell_id), method))
+
+
+class Alike(Endpoint):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, smear_id: int, cell_id: int) -> Response:
+        """The smear's other `cells` as [id, likeness], the most alike first. They are alike from `threshold` up."""
+        cell = get_object_or_404(self.smear().cells, pk=cell_id)
+        return Response({"threshold": ALIKE, "cells": likeness(cell)})
 
 
 class SecondOpinion(Endpoint):

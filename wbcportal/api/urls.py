@@ -3,7 +3,20 @@ from django.urls import include, path
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
-from wbcportal.api import calls, cohorts, edits, identity, images, lis, records, reports, review, signing
+from wbcportal.api import (
+    calls,
+    cohorts,
+    edits,
+    identity,
+    images,
+    lis,
+    records,
+    references,
+    reports,
+    review,
+    signing,
+    station,
+)
 
 smear = [
     path("", records.OneSmear.as_view(), name="api-smear"),
@@ -13,7 +26,10 @@ smear = [
     path("images/<id:image_id>/picture/", images.ImagePicture.as_view()),
     path("images/<id:image_id>/exclude/", review.Exclusion.as_view()),
     path("sheets/<uuid:sheet_id>/", images.SheetPicture.as_view()),
-    path("review/", review.Review.as_view()),
+    path("review/", station.Review.as_view()),
+    path("outlines/", station.Outlines.as_view()),
+    path("images/<id:image_id>/cells/", edits.Addition.as_view()),
+    path("cells/<id:cell_id>/alike/", review.Alike.as_view()),
     path("cells/", review.Cells.as_view()),
     path("cells/<id:cell_id>/explanation/", review.Explanation.as_view()),
     path("second-opinion/", review.SecondOpinion.as_view()),
@@ -46,6 +62,8 @@ urlpatterns = [
     path("patients/<id:patient_id>/correct/", identity.Correcting.as_view()),
     path("calls/", calls.OpenCalls.as_view()),
     path("microscopes/", records.Microscopes.as_view()),
+    path("references/", references.References.as_view()),
+    path("references/<id:cell_id>/", references.OneReference.as_view()),
     path("smears/", records.Smears.as_view()),
     path("smears/<id:smear_id>/", include(smear)),
     path("cohorts/export.csv", cohorts.Export.as_view(), name="cohort-export"),

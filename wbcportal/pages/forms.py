@@ -65,6 +65,7 @@ class PatientForm(forms.ModelForm):
     class Meta:
         model = Patient
         fields = ["mrn", "family_name", "given_name", "birth_date", "birth_estimated", "sex"]
+        labels = {"birth_estimated": "That date is an estimate"}
 
 
 class SmearForm(forms.ModelForm):

@@ -1,7 +1,9 @@
 """From registering a smear to reading its report."""
 
+from django.conf import settings as django_settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
 
@@ -11,10 +13,13 @@ from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.pages.access import faults_on, permitted, typed_query
 from wbcportal.pages.forms import NO_PROFILE, PatientForm, SmearForm
-from wbcportal.smears import registration, search
-from wbcportal.smears.models import LAYOUTS, OPEN, Patient, Smear, Status
+from wbcportal.smears import observations, registration, search
+from wbcportal.smears.models import LAYOUTS, OPEN, Mark, Patient, Smear, Status
 from wbcportal.smears.sheets import TILE_MICRONS
 from wbcportal.smears.uploads import MAX_IMAGES
+
+# Named in the page, so that the browser need not find them one import at a time.
+MODULES = sorted(f"smear/{path.name}" for path in (django_settings.ASSETS / "static" / "smear").glob("*.js"))
 
 
 def choose_patient(request: HttpRequest) -> HttpResponse:
@@ -54,9 +59,24 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
     settings = {
         "api": reverse("api-smear", args=[smear.pk]),
         "report": reverse("report", args=[smear.pk]),
-        "next": reverse("worklist"),
+        "apiRoot": reverse("api-smear", args=[smear.pk]).removesuffix(f"smears/{smear.pk}/"),
+        "worklist": reverse("worklist"),
+        "next": reverse("next-smear"),
+        # What the browser keeps for this smear. The time tells it from one of the same id in another database.
+        "storage": f"wbc {user.pk} {smear.pk} {smear.created_at.timestamp()}",
+        "targets": {"usual": site.rules.target, "blasts": site.rules.target_with_blasts},
+        "openSeadragon": static("vendor/openseadragon-6.1.1.js"),
+        "marks": dict(Mark.choices),
+        "graded": observations.GRADED,
+        "grades": observations.GRADES,
         "phrases": site.phrases,
-        "user": {"username": user.username, "name": user.name, "decides": may(user, Act.DECIDE)},
+        "user": {
+            "id": user.pk,
+            "username": user.username,
+            "name": user.name,
+            "decides": may(user, Act.DECIDE),
+            "pins": may(user, Act.PIN),
+        },
         "labels": [
             {"code": label, "text": label.text, "blast": label in BLASTS, "leukocyte": label in LEUKOCYTES}
             for label in Label
@@ -73,4 +93,4 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
         "maxBytes": MAX_BYTES,
         "maxImages": MAX_IMAGES,
     }
-    return render(request, "smear.html", {"settings": settings, "smear": smear})
+    return render(request, "smear.html", {"settings": settings, "smear": smear, "modules": MODULES})

@@ -13,6 +13,7 @@ urlpatterns = [
     path("patients/", smears.choose_patient, name="choose-patient"),
     path("patients/find/", smears.find_patient, name="find-patient"),
     path("patients/<id:patient_id>/new-smear/", smears.new_smear, name="new-smear"),
+    path("smears/next/", worklist.next_smear, name="next-smear"),
     path("smears/<id:smear_id>/", smears.smear, name="smear"),
     path("smears/<id:smear_id>/report/", reports.report, name="report"),
     path("smears/<id:smear_id>/report/<id:version>/", reports.report, name="report"),

@@ -1,46 +1,50 @@
-"""The worklist. It reads only the smears' own columns."""
+"""The worklist, and the ways from it to a smear."""
 
+from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.pages.access import permitted, typed_query
-from wbcportal.smears.models import OPEN, Smear, Status
-from wbcportal.smears.search import find_smears
+from wbcportal.smears import presence, search
+from wbcportal.smears.models import Smear
+from wbcportal.smears.worklist import CLOSED, MOST_URGENT, counts, next_to_review, open_views
 
 PAGE = 50
-OPEN_VIEWS = {
-    "open": ("All open", Q(status__in=OPEN)),
-    "referred": ("Referred", Q(status__in=OPEN, referred=True)),
-    "review": ("To review", Q(status=Status.READY)),
-    "waiting": ("Waiting for images or analysis", Q(status__in=[Status.EMPTY, Status.ANALYSING])),
-    "failed": ("Failed", Q(status=Status.FAILED)),
-}
-VIEWS = OPEN_VIEWS | {"signed": ("Signed", Q(status=Status.SIGNED)), "void": ("Void", Q(status=Status.VOID))}
 
 
 def worklist(request: HttpRequest) -> HttpResponse:
     if not may(request.user, Act.VIEW) and may(request.user, Act.COHORTS):
         return redirect("cohorts")
-    permitted(request, Act.VIEW)
-    view, query = request.GET.get("view", ""), typed_query(request)
-    view = view if view in VIEWS else "open"
+    user, query, live = permitted(request, Act.VIEW), typed_query(request), "HX-Request" in request.headers
+    if query and not live and (scanned := search.scanned(query)):  # Enter, as a barcode scanner ends
+        return redirect("smear", scanned)
+    working = open_views(user)
+    views, numbers = working | CLOSED, counts(working)
+    view = name if (name := request.GET.get("view", "")) in views else "open"
     if query:
-        smears = find_smears(query).order_by("-pk")
+        page, ids = None, search.find_smears(query, PAGE + 1)
     else:
-        order = ("-urgency", "created_at") if view in OPEN_VIEWS else ("-created_at",)
-        smears = Smear.objects.filter(VIEWS[view][1]).order_by(*order)
-    counts = Smear.objects.filter(status__in=OPEN).aggregate(
-        **{f"n_{name}": Count("pk", filter=rule) for name, (_, rule) in OPEN_VIEWS.items()}
-    )
+        listed = Smear.objects.filter(views[view][1]).order_by(*MOST_URGENT if view in working else ["-created_at"])
+        page = Paginator(listed.values_list("pk", flat=True), PAGE).get_page(request.GET.get("page"))
+        ids = list(page)  # ids first: the rows are wide, and only one page of them is needed
+    smears, others = Smear.objects.select_related("patient").in_bulk(ids[:PAGE]), presence.others(user)
     context = {
-        "page": Paginator(smears.select_related("patient"), PAGE).get_page(None if query else request.GET.get("page")),
-        "views": [(name, title, counts.get(f"n_{name}")) for name, (title, _) in VIEWS.items()],
+        "rows": [(smears[pk], others.get(pk)) for pk in ids[:PAGE]],
+        "page": page,
+        "more": len(ids) > PAGE,
+        "views": [(name, title, numbers.get(name)) for name, (title, _) in views.items()],
         "view": view,
         "query": query,
-        "stalled": not living_workers().exists() and Smear.objects.filter(status=Status.ANALYSING).exists(),
+        "stalled": numbers["analysing"] and not living_workers().exists(),
     }
-    return render(request, "parts/worklist.html" if "HX-Request" in request.headers else "worklist.html", context)
+    return render(request, "parts/worklist.html" if live else "worklist.html", context)
+
+
+def next_smear(request: HttpRequest) -> HttpResponse:
+    if smear := next_to_review(permitted(request, Act.VIEW)):
+        return redirect("smear", smear.pk)
+    messages.info(request, "No other smear is waiting for you to review.")
+    return redirect("worklist")

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis import results
 from wbcportal.smears import packing
 from wbcportal.smears.models import Cell, Embedding, Image, Prediction, Run, Sheet
 
-SAME_CELL = 0.5  # of the smaller box
+SAME_CELL = 0.5  # the overlap from which two boxes are one cell
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,33 @@ class Found:
     tile_side: float
 
 
+def _overlaps(old: Sequence[Sequence[int]], new: Sequence[Sequence[int]]) -> tuple[NDArray, NDArray]:
+    """[new, old]: the area that two boxes share, over that of the smaller and over that of both."""
+    a, b = np.array(new, float)[:, None], np.array(old, float)[None]
+    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
+    area_a, area_b = ((box[..., 2:] - box[..., :2]).prod(-1).clip(1) for box in (a, b))
+    return shared / np.minimum(area_a, area_b), shared / (area_a + area_b - shared)
+
+
+def double_of(box: Sequence[int], image: Image) -> Cell | None:
+    """The known cell that a new box on an image would count a second time."""
+    cells = list(image.cells.select_related("prediction").order_by("pk"))
+    if not cells:
+        return None
+    overlaps = dict(zip(cells, _overlaps([cell.box for cell in cells], [box])[1][0], strict=True))
+    doubles = [cell for cell in cells if overlaps[cell] >= SAME_CELL]
+    return max(doubles, key=lambda cell: (cell.in_result, overlaps[cell]), default=None)
+
+
 def match(old: Sequence[Sequence[int]], new: Sequence[Sequence[int]]) -> dict[int, int]:
     """Which new box is which old one, one to one, the best overlap first."""
     if not old or not new:
         return {}
-    a, b = np.array(new, float)[:, None], np.array(old, float)[None]
-    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    area_a, area_b = ((box[..., 2:] - box[..., :2]).prod(-1).clip(1) for box in (a, b))
-    union = area_a + area_b - shared
+    of_smaller, of_both = _overlaps(old, new)
     pairs: dict[int, int] = {}
     taken: set[int] = set()
-    candidates = np.argwhere(shared >= SAME_CELL * np.minimum(area_a, area_b)).tolist()
-    for i, j in sorted(candidates, key=lambda at: -shared[*at] / union[*at]):
+    candidates = np.argwhere(of_smaller >= SAME_CELL).tolist()
+    for i, j in sorted(candidates, key=lambda at: -of_both[*at]):
         if i not in pairs and j not in taken:
             pairs[i] = j
             taken.add(j)
@@ -69,13 +85,28 @@ def save_findings(run: Run, found: dict[Image, list[Found]]) -> None:
         for index, find in enumerate(finds):
             cell = same.get(index) or Cell(smear_id=image.smear_id, image=image, superseded=True)
             if run.primary or not cell.in_result:
-                cell.box, cell.superseded = [int(edge) for edge in find.cell.box], not run.primary
-                cell.prediction_id = None
-                cell.rings = packing.pack_rings([find.cell.outline, *find.cell.nucleus], find.cell.box)
-                cell.sheet, cell.slot, cell.tile_side = find.sheet, find.slot, find.tile_side
+                _place(cell, find)
+                cell.superseded = not run.primary
             pairs.append((cell, find.cell))
-    Cell.objects.bulk_create(cell for cell, _ in pairs if not cell.pk)
+    _save(run, pairs)
 
+
+def save_addition(run: Run, image: Image, find: Found) -> Cell:
+    """A cell that a person pointed at. It is no part of the machine's own answer until an analysis finds it too."""
+    cell = Cell(smear_id=image.smear_id, image=image, superseded=True, added=True, version=0)
+    _place(cell, find)
+    _save(run, [(cell, find.cell)])
+    return cell
+
+
+def _place(cell: Cell, find: Found) -> None:
+    cell.box, cell.prediction_id = [int(edge) for edge in find.cell.box], None
+    cell.rings = packing.pack_rings([find.cell.outline, *find.cell.nucleus], find.cell.box)
+    cell.sheet, cell.slot, cell.tile_side = find.sheet, find.slot, find.tile_side
+
+
+def _save(run: Run, pairs: list[tuple[Cell, results.Cell]]) -> None:
+    Cell.objects.bulk_create(cell for cell, _ in pairs if not cell.pk)
     predictions = Prediction.objects.bulk_create(
         Prediction(
             run=run,

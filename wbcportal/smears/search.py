@@ -27,5 +27,16 @@ def find_patients(query: str) -> QuerySet[Patient]:
     return Patient.objects.filter(Q(*words) | Q(mrn_key=key(query)))
 
 
-def find_smears(query: str) -> QuerySet[Smear]:
-    return Smear.objects.filter(Q(accession_key__contains=key(query)) | Q(patient__in=find_patients(query)))
+def find_smears(query: str, most: int) -> list[int]:
+    """The ids of those whose accession or patient fits, newest first."""
+    accessions = Smear.objects.filter(accession_key__contains=key(query)).values("pk") if key(query) else []
+    found = Smear.objects.filter(Q(pk__in=accessions) | Q(patient__in=find_patients(query)))
+    return list(found.order_by("-pk").values_list("pk", flat=True)[:most])
+
+
+def scanned(code: str) -> int | None:
+    """The id of the smear with exactly this accession, unless it is also another patient's record number."""
+    smear = Smear.objects.filter(accession_key=key(code), voided_at=None, retracted_at=None).first()
+    if smear and not Patient.objects.filter(mrn_key=key(code)).exclude(pk=smear.patient_id).exists():
+        return smear.pk
+    return None

@@ -1,0 +1,45 @@
+// What went wrong: the connection, an action, or an edit that met someone else's.
+import { cellName, cellsById, numberOf, observations } from "./current.js";
+import { Picture } from "./drawing.js";
+import { insist } from "./edits.js";
+import { drop, unsaved } from "./outbox.js";
+import { isOpen, state, update } from "./store.js";
+import { html, LABELS, settings, some } from "./ui.js";
+
+function Theirs({ edit: { body } }) {
+  if (body.name) {
+    const value = observations().get(body.name)?.value;
+    const tally = body.name === "tally" && value && Object.entries(value).map(([code, count]) => `${LABELS[code].text} ${count}`).join(", ");
+    return html`<p class="typed">It is now: ${tally || (settings.grades[value] ?? value ?? "not set")}.</p>`;
+  }
+  const changed = body.cells.filter(({ id, version }) => cellsById().has(id) && cellsById().get(id).version !== version);
+  return html`<div class="row">${changed.slice(0, 4).map(({ id }) => cellsById().get(id)).map((cell) => html`
+    <figure class="row theirs"><${Picture} cell=${cell} /><figcaption>${numberOf(cell)} is now<br /><b>${[cellName(cell), ...cell.marks.map((mark) => settings.marks[mark])].join(", ")}</b></figcaption></figure>`)}
+    ${changed.length > 4 && `and ${changed.length - 4} more`}
+  </div>`;
+}
+
+function Refused({ edit, more }) {
+  const contested = edit.conflict && isOpen();
+  return html`<div class="notice caution stack" role="alert">
+    <p class="typed"><b>Your edit was not applied: ${edit.text}.</b> ${edit.refusal}${more > 0 && ` (${more} more after this.)`}</p>
+    ${contested && html`<${Theirs} edit=${edit} />`}
+    <div class="row">
+      ${contested && html`<button onClick=${() => insist(edit)}>Apply mine</button>`}
+      <button onClick=${() => drop(edit)}>${contested ? "Keep theirs" : "Dismiss"}</button>
+    </div>
+  </div>`;
+}
+
+export function Trouble() {
+  const { failure, refusal, refused } = state;
+  const waiting = unsaved().length;
+  return html`<div class="trouble stack">
+    ${failure && html`<p class="notice caution" role="alert">
+      <b>${failure.message}</b> This page may be out of date.${waiting > 0 && ` This browser keeps your work: ${some(waiting, "edit")} will be sent again.`}
+      ${failure.status === 401 && html` <a href=${`/sign-in/?next=${location.pathname}`}>Sign in again</a>`}
+    </p>`}
+    ${refusal && html`<div class="notice caution row" role="alert"><b class="grow">${refusal}</b><button onClick=${() => update({ refusal: null })}>Dismiss</button></div>`}
+    ${state.smear && refused.length > 0 && html`<${Refused} edit=${refused[0]} more=${refused.length - 1} />`}
+  </div>`;
+}

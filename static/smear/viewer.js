@@ -1,0 +1,96 @@
+// The field viewer, beside the gallery. The two share one selection.
+import { cellName, cellsById, numberOf } from "./current.js";
+import { centre, Outlines } from "./drawing.js";
+import { addCell } from "./edits.js";
+import { Caption, imagesInOrder, imageTitle, Names } from "./images.js";
+import { choose, modifiers, relabelSelected, select, selectedCells } from "./selection.js";
+import { Stage } from "./stage.js";
+import { isOpen, open, state, update } from "./store.js";
+import { html, useEffect, useLayoutEffect, useState } from "./ui.js";
+
+const TOOLS = {
+  select: ["Select", ""],
+  add: ["Add a cell", "Click the middle of a missed cell."],
+  ruler: ["Ruler", "Click one end, then the other."],
+};
+
+export function stepField(step) {
+  const images = imagesInOrder();
+  const next = images[images.findIndex((image) => image.id === state.field) + step];
+  if (next) update({ field: next.id, selected: new Set(), alike: null });
+}
+
+export function toggleViewer() {
+  update({ field: state.field ? null : (cellsById().get(state.cursor)?.image ?? imagesInOrder()[0]?.id) });
+}
+
+function cellAt(cells, [x, y]) {
+  const distance = (cell) => Math.hypot(centre(cell)[0] - x, centre(cell)[1] - y);
+  return cells.filter(({ box }) => x >= box[0] && x <= box[2] && y >= box[1] && y <= box[3]).sort((a, b) => distance(a) - distance(b))[0];
+}
+
+/** A round length of at most 120 screen pixels. */
+function ScaleBar({ micronsAPixel }) {
+  const decade = 10 ** Math.floor(Math.log10(120 * micronsAPixel));
+  const microns = [5, 2, 1].map((digit) => digit * decade).find((length) => length <= 120 * micronsAPixel);
+  return html`<span class="scale-bar" style=${{ width: `${microns / micronsAPixel}px` }}>${Number(microns.toPrecision(1))} µm</span>`;
+}
+
+export function Viewer({ cells }) {
+  const images = imagesInOrder();
+  const index = images.findIndex((each) => each.id === state.field);
+  const image = images[index];
+  const own = cells.filter((cell) => cell.image === image.id);
+  const scale = image.calibration?.microns_per_pixel;
+  const [overlay, setOverlay] = useState(true);
+  const [chosenTool, setTool] = useState("select");
+  const [ends, setEnds] = useState([]);
+  const tools = Object.keys(TOOLS).filter((name) => name !== "add" || (isOpen() && image.status === "ok"));
+  const tool = tools.includes(chosenTool) ? chosenTool : "select";
+  const current = state.selected.has(state.cursor) ? cellsById().get(state.cursor) : null;
+  useLayoutEffect(() => void (current && update({ field: current.image })), [current?.id]);
+  useEffect(() => document.querySelector(".bench").scrollIntoView(), []);
+  useEffect(() => setEnds([]), [image.id, tool]);
+
+  const show = (cell, how) => (state.tab === "cells" ? choose(cell.id, { ...how, focus: false }) : update({ selected: new Set([cell.id]), cursor: cell.id, alike: null }));
+  const onPoint = (point, event) => {
+    const cell = cellAt(own, point);
+    const inside = point[0] >= 0 && point[1] >= 0 && point[0] <= image.width && point[1] <= image.height;
+    if (tool === "ruler") setEnds(ends.length === 1 ? [...ends, point] : [point]);
+    else if (tool === "add" && inside) addCell(image, point, show);
+    else if (cell) show(cell, { toggle: modifiers(event).toggle || event.shiftKey });
+    else select([]);
+  };
+  const length = ends.length === 2 && Math.hypot(ends[0][0] - ends[1][0], ends[0][1] - ends[1][1]);
+  const measured = length !== false && (scale ? `${(length * scale).toFixed(1)} µm` : `${Math.round(length)} pixels`);
+  const outlines = overlay && html`<g>${own.map((cell) => html`<${Outlines} key=${cell.id} cell=${cell} chosen=${state.selected.has(cell.id)} />`)}</g>`;
+  const named = (view) => own.filter((cell) => overlay && ((cell.box[2] - cell.box[0]) / view.pixel > 45 || own.length < 12 || state.selected.has(cell.id)));
+  const removable = isOpen() && selectedCells().some((cell) => cell.image === image.id && cell.label !== "artefact");
+
+  return html`<section class="card viewer tool-${tool}" aria-label="Field viewer">
+    <div class="row">
+      <p class="grow"><b>${imageTitle(image)}</b> <${Caption} image=${image} cells=${own} /></p>
+      <button aria-label="Previous image" aria-keyshortcuts="PageUp" onClick=${() => stepField(-1)}>←</button>
+      <span class="muted nowrap">${index + 1} of ${images.length}</span>
+      <button aria-label="Next image" aria-keyshortcuts="PageDown" onClick=${() => stepField(1)}>→</button>
+      <button aria-keyshortcuts="f" onClick=${toggleViewer}>Close</button>
+    </div>
+    <div class="row choices-row">
+      ${tools.map((name) => html`<button class="toggle" aria-pressed=${name === tool} onClick=${() => setTool(name)}>${TOOLS[name][0]}</button>`)}
+      <label class="check"><input type="checkbox" checked=${overlay} onChange=${() => setOverlay(!overlay)} />Overlay</label>
+      <span class="grow"></span>
+      ${removable && html`<button class="quiet" aria-keyshortcuts="Delete" onClick=${() => relabelSelected("artefact")}>Not a cell</button>`}
+      ${isOpen() && image.status !== "excluded" && html`<button class="quiet" onClick=${() => open({ kind: "exclude", image })}>Exclude this image…</button>`}
+    </div>
+    <${Stage} image=${image} focus=${current?.image === image.id && current.box} onPoint=${onPoint}>${(view) => html`
+      <svg class="field-view" viewBox="${view.x} ${view.y} ${view.width} ${view.height}" preserveAspectRatio="none" aria-hidden="true">
+        ${outlines}
+        <${Names} image=${image} cells=${named(view)} pixel=${view.pixel} nameOf=${(cell) => `${numberOf(cell)} ${cellName(cell)}`} />
+        ${ends.map(([x, y]) => html`<circle class="ruler" cx=${x} cy=${y} r=${3 * view.pixel} />`)}
+        ${measured && html`<polyline class="ruler" points=${ends.join(" ")} />
+          <text x=${(ends[0][0] + ends[1][0]) / 2} y=${(ends[0][1] + ends[1][1]) / 2 - 8 * view.pixel} font-size=${13 * view.pixel} stroke-width=${3 * view.pixel}>${measured}</text>`}
+      </svg>
+      <span class="hint" role="status">${measured || TOOLS[tool][1]}</span>
+      ${scale && html`<${ScaleBar} micronsAPixel=${scale * view.pixel} />`}`}<//>
+  </section>`;
+}

@@ -1,0 +1,62 @@
+"""Adding a cell that the analysis missed."""
+
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+
+from analysis.imaging.decoding import decode
+from analysis.labels import Label
+from wbcportal.accounts.models import User
+from wbcportal.accounts.permissions import Act, require
+from wbcportal.audit import trail
+from wbcportal.review.edits import once
+from wbcportal.smears.changes import Conflict
+from wbcportal.smears.findings import Found, double_of, save_addition
+from wbcportal.smears.models import Cell, Image, Smear
+from wbcportal.smears.readings import standing
+from wbcportal.smears.sheets import TILE_MICRONS, SheetWriter, cut_tile
+
+
+def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple[Smear, int]:
+    """Have the engine outline and name what lies at a pixel, and count it. Gives the smear and the cell's id.
+
+    A cell that is known there but not counted, such as one cut by the edge, is counted instead of a new one.
+    """
+    from analysis import methods, pipeline  # the web server loads the engine only if someone asks
+
+    require(by, Act.REVIEW)
+    if not (0 <= x <= image.width and 0 <= y <= image.height):
+        raise ValidationError({"x": f"That place is outside the image, which is {image.width} by {image.height}."})
+    if image.problem or not (calibration := image.calibrated):
+        raise Conflict("Cells can be added only to a usable image that has been analysed.")
+    # The engine is slow, so it works before the smear is locked.
+    method, picture = methods.load(image.smear.method), decode(image.original.read(), image.page)
+    seen = pipeline.cell_at(method, picture, calibration, x, y)
+
+    def apply(smear: Smear) -> list[int]:
+        if not smear.images.filter(pk=image.pk, exclusion="").exists():
+            raise Conflict("This image has been excluded.")
+        if not (cell := double_of(seen.box, image)):
+            writer, side = SheetWriter(smear), TILE_MICRONS / calibration.microns_per_pixel
+            sheet, slot = writer.add(cut_tile(picture, seen.box, side))
+            writer.flush()
+            sheet.save()
+            run = smear.runs.create(method=method.name, model=method.model, labels=method.labels, scope=method.scope)
+            cell = save_addition(run, image, Found(seen, sheet, slot, side))
+        elif cell.in_result and standing(cell).counted:
+            raise Conflict(f"That cell is already in the gallery, under “{standing(cell).label.text}”.")
+        _count(cell, by)
+        after = {f"cell {cell.pk}": standing(cell).label}
+        trail.record(by, "cell.added", f"Added a cell to {image.original.name}", smear=smear.pk, after=after)
+        return [cell.pk]
+
+    smear = once(image.smear, edit, [image.pk, x, y], apply, by=by)
+    return smear, smear.edits.get(pk=edit).cells[0]
+
+
+def _count(cell: Cell, by: User) -> None:
+    """Someone saw a cell here, so the engine's "no cell" is not the last word."""
+    if standing(cell).label in (Label.ARTEFACT, Label.PLATELET):
+        cell.label, cell.labelled_by = Label.UNCLASSIFIED, by.username
+    cell.added, cell.changed_by, cell.version = True, by.username, cell.version + 1
+    cell.save()
