@@ -29,8 +29,8 @@ def post(report: Report) -> None:
         return
     corrects = Delivery.objects.filter(report__smear=report.smear_id).exclude(state=Progress.UNSENT)
     if Receiver.current().host or corrects.exists():
+        _start()  # first: it locks the job, so deliveries are numbered in the order that they are committed
         Delivery.objects.create(report=report, state=Progress.WAITING)
-        _start()
     else:
         Delivery.objects.create(report=report, state=Progress.UNSENT)
 
