@@ -66,7 +66,7 @@ function refuse(edit, failure) {
     if (!subjects(each).some((subject) => tainted.has(subject))) continue;
     for (const subject of subjects(each)) tainted.add(subject);
     each.refusal = each === edit ? failure.message : "It followed an edit that was not applied.";
-    each.conflict = each !== edit || failure.message.startsWith("Meanwhile");
+    each.conflict = each !== edit || Boolean(failure.body.changed_by);
     keep(each.name, each);
     refused.push(each);
   }

@@ -79,7 +79,7 @@ class Person:
     def counted(self, tally, **details):
         """A smear with a manual count and no images."""
         smear = self.register(**details)
-        response = self.send(f"smears/{smear}/observations/", edit=str(uuid4()), name="tally", value=tally)
+        response = self.observe(smear, "tally", tally)
         assert response.status_code == 200, response.content
         return smear
 
@@ -98,6 +98,13 @@ class Person:
     def relabel(self, smear, cells, label, edit=None):
         seen = [{"id": cell["id"], "version": cell["version"]} for cell in cells]
         return self.send(f"smears/{smear}/labels/", edit=edit or str(uuid4()), cells=seen, label=label)
+
+    def mark(self, smear, cells, mark, on=True):
+        seen = [{"id": cell["id"], "version": cell["version"]} for cell in cells]
+        return self.send(f"smears/{smear}/marks/", edit=str(uuid4()), cells=seen, mark=mark, on=on)
+
+    def observe(self, smear, name, value, version=0):
+        return self.send(f"smears/{smear}/observations/", edit=str(uuid4()), name=name, value=value, version=version)
 
     def attest(self, smear, action, **fields):
         revision = fields.pop("revision") if "revision" in fields else self.smear(smear)["revision"]

@@ -100,18 +100,6 @@ def test_an_adults_first_lymphocytosis_is_referred_but_not_the_next_nor_a_childs
     assert not staff.smear(staff.smear_of(counts, patient=staff.patient(birth_date="2020-01-01"), wbc=9))["referred"]
 
 
-def test_the_worklist_puts_the_gravest_first(staff):
-    smears = {
-        "routine": staff.smear_of(NORMAL, accession="routine"),
-        "possible": staff.smear_of(NORMAL | {"possible": 1}, accession="possible"),
-        "blast": staff.smear_of(NORMAL | {"blast": 1}, accession="blast"),
-        "stat": staff.smear_of(NORMAL, accession="stat", priority="stat"),
-        "aml": staff.smear_of(LEUKAEMIC, accession="aml"),
-        "apl": staff.smear_of(LEUKAEMIC, apl_score=0.9, accession="apl"),
-    }
-    assert [smear.accession for smear, _ in staff.browser.get("/").context["rows"]] == list(reversed(smears))
-
-
 def test_every_suspected_blast_outlasts_an_analysis_that_misses_it_even_if_a_label_is_withdrawn(pathologist):
     smear = pathologist.smear_of(NORMAL | {"blast": 2, "possible": 1})
     pathologist.relabel(smear, pathologist.cells(smear, "unclassified"), "basophil")

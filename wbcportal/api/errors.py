@@ -9,6 +9,7 @@ from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
 from wbcportal.api.retries import Answered
+from wbcportal.review.edits import Overtaken
 from wbcportal.smears.changes import Conflict
 
 
@@ -17,6 +18,8 @@ def respond(error: Exception, context: dict[str, Any]) -> Response | None:
         return error.response
     if isinstance(error, RecursionError):
         return Response({"detail": "The JSON is nested too deeply."}, status=400)
+    if isinstance(error, Overtaken):
+        return Response({"detail": str(error), "changed_by": error.names}, status=409)
     if isinstance(error, Conflict):
         return Response({"detail": str(error)}, status=409)
     if isinstance(error, Invalid):

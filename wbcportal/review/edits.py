@@ -1,7 +1,7 @@
 """A reviewer's edits. Each carries an id, so that it can be sent again, and the versions that its sender saw."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from uuid import UUID
 
@@ -19,6 +19,14 @@ from wbcportal.smears.readings import live_cells, reviewable_cells, standing
 
 MOST_PRINTED = 12
 MOST_COMMENTS = 50
+
+
+class Overtaken(Conflict):
+    """Someone else changed the same thing first."""
+
+    def __init__(self, names: Iterable[str], what: str) -> None:
+        self.names = sorted({name or "someone" for name in names})
+        super().__init__(f"Meanwhile {' and '.join(self.names)} changed {what}. Nothing was changed.")
 
 
 def once(smear: Smear, edit: UUID, asked: list[Any], apply: Callable[[Smear], list[int]], *, by: User) -> Smear:
@@ -83,7 +91,7 @@ def observe(smear: Smear, name: str, value: Any, version: int, *, edit: UUID, by
     def apply(smear: Smear) -> list[int]:
         row, _ = smear.observations.get_or_create(name=name)
         if row.version != version:
-            raise Conflict(f"Meanwhile {row.by or 'someone'} changed this. Nothing was changed.")
+            raise Overtaken([row.by], "this")
         title = name.partition(".")[0]
         trail.record(by, "smear.observed", summary, smear=smear.pk, before={title: row.value}, after={title: value})
         row.value, row.version, row.by = value, version + 1, by.username
@@ -100,8 +108,8 @@ def _take(candidates: QuerySet[Cell], seen: Mapping[int, int], by: User) -> list
     cells = list(candidates.filter(pk__in=seen).select_related("prediction").defer("rings", "box").order_by("pk"))
     if len(cells) < len(seen):
         raise Conflict("Some of these cells are no longer part of this smear. Nothing was changed.")
-    if others := sorted({cell.changed_by or "someone" for cell in cells if cell.version != seen[cell.pk]}):
-        raise Conflict(f"Meanwhile {' and '.join(others)} changed some of these cells. Nothing was changed.")
+    if others := [cell.changed_by for cell in cells if cell.version != seen[cell.pk]]:
+        raise Overtaken(others, "some of these cells")
     Cell.objects.filter(pk__in=seen).update(version=F("version") + 1, changed_by=by.username)
     return cells
 
