@@ -155,7 +155,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
     "UNICODE_JSON": False,  # an error may echo half a surrogate pair, which UTF-8 cannot hold
     "PAGE_SIZE": 100,
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "wbcportal.api.schema.Schema",
     "EXCEPTION_HANDLER": "wbcportal.api.errors.respond",
 }
 SPECTACULAR_SETTINGS = {

@@ -1,6 +1,5 @@
 import csv
 import hashlib
-import html
 import io
 import json
 import re
@@ -18,6 +17,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from tests.portal.reading import pages_of, text_of
 from tests.slides import WORKED_CASE, drawn
 from wbcportal.lab.models import Site
 from wbcportal.reports.models import Printout
@@ -27,15 +27,6 @@ from wbcportal.reports.wording import Wording
 from wbcportal.smears.models import Patient, Report
 
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
-
-
-def pages_of(pdf):
-    """Each page's text, on one line."""
-    return [" ".join(page.get_textpage().get_text_range().split()) for page in pypdfium2.PdfDocument(pdf)]
-
-
-def text_of(response):
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", response.text)).split())
 
 
 def test_the_worked_case_is_the_same_in_every_output(pathologist, admin):

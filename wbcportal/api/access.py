@@ -52,6 +52,13 @@ class Endpoint(APIView):
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
 
+    def asked(self, shape: type[Serializer]) -> dict[str, Any]:
+        """The query's parameters that `shape` knows. An empty one counts as left out."""
+        known = shape().fields
+        return self.parsed(
+            shape, {name: text for name, text in self.request.query_params.items() if text and name in known}
+        )
+
 
 class FileEndpoint(Endpoint):
     """Answers with a file, whatever the client says it accepts. Errors are JSON."""

@@ -4,15 +4,15 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers as s
-from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wbcportal.accounts.permissions import Act
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
+from wbcportal.api.lists import Listing
 from wbcportal.review import phoning
-from wbcportal.smears.models import Attempt, Call, Smear
+from wbcportal.smears.models import Attempt, Call, Smear, Topic
 
 
 def _call_ids(help_text: str) -> s.ListField:
@@ -60,8 +60,14 @@ def _answer(smear: Smear) -> Response:
     return Response(CallOut(calls_of(smear), many=True).data)
 
 
+class CallFilter(s.Serializer):
+    topic = s.ChoiceField(Topic.choices, required=False)
+    patient = inputs._id(required=False)
+
+
 @extend_schema(description="The open calls of all smears, oldest first.")
-class OpenCalls(Endpoint, ListAPIView):
+class OpenCalls(Listing):
+    filters = CallFilter
     serializer_class = CallOut
     queryset = Call.objects.open().prefetch_related("attempts").order_by("pk")
 

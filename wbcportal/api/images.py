@@ -15,6 +15,7 @@ from analysis.imaging.decoding import decode
 from analysis.imaging.rendering import to_jpeg
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint, FileEndpoint
+from wbcportal.api.lists import Part, part
 from wbcportal.api.outputs import ImageOut, ReceiptOut, SmearOut, UploadOut, images_of
 from wbcportal.smears import uploads
 from wbcportal.smears.models import Outcome
@@ -43,9 +44,10 @@ class Acknowledgement(Endpoint):
 class Images(Endpoint):
     parser_classes = [MultiPartParser]
 
-    @extend_schema(responses=ImageOut(many=True))
+    @extend_schema(parameters=[Part], responses=ImageOut(many=True))
     def get(self, request: Request, smear_id: int) -> Response:
-        return Response(images_of(self.smear()))
+        """Each image's status and scale."""
+        return Response(part(images_of(self.smear()), **self.asked(Part)))
 
     @extend_schema(request=inputs.NewImage, responses={201: ReceiptOut, 200: ReceiptOut})
     def post(self, request: Request, smear_id: int) -> Response:
@@ -69,7 +71,7 @@ class ImagePicture(FileEndpoint):
     def get(self, request: Request, smear_id: int, image_id: int) -> HttpResponse:
         """An image as the analysis saw it: upright, in sRGB, and without its metadata."""
         image = get_object_or_404(self.smear().images, pk=image_id)
-        longest = THUMBNAIL if self.parsed(PictureSize, request.query_params)["size"] == "thumbnail" else FULL
+        longest = THUMBNAIL if self.asked(PictureSize)["size"] == "thumbnail" else FULL
         pixels = decode(image.original.read(), image.page).pixels
         return HttpResponse(to_jpeg(pixels, longest=longest), content_type="image/jpeg", headers=KEEP)
 

@@ -8,14 +8,14 @@ from analysis.labels import Label
 from analysis.methods import METHODS
 from analysis.results import Layout
 from wbcportal.lab.models import Microscope
-from wbcportal.smears.models import DETAILS, Mark, Patient, Priority, Smear, Status
+from wbcportal.smears.models import DETAILS, Mark, Patient, Priority, Smear
 from wbcportal.smears.uploads import MAX_IMAGES
 
 LONGEST_TEXT = 4000
 
 
-def _id(**options: Any) -> s.IntegerField:
-    return s.IntegerField(min_value=0, max_value=2**63 - 1, **options)
+def _id(min_value: int = 0, **options: Any) -> s.IntegerField:
+    return s.IntegerField(min_value=min_value, max_value=2**63 - 1, **options)
 
 
 def _expected(**options: Any) -> s.IntegerField:
@@ -74,11 +74,6 @@ class NewSmear(Order):
 
     class Meta(Order.Meta):
         fields = ["patient", "accession", "collected_at", "expected_images", *Order.Meta.fields]
-
-
-class SmearFilter(s.Serializer):
-    status = s.ChoiceField(Status.choices, required=False)
-    patient = _id(required=False)
 
 
 class NewUpload(Strict):

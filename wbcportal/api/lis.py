@@ -1,15 +1,15 @@
 """The LIS and its outbox, for admins. Nothing here names a patient."""
 
-from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers as s
-from rest_framework.generics import GenericAPIView, ListAPIView
+from rest_framework.generics import GenericAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wbcportal.accounts.permissions import Act
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
+from wbcportal.api.lists import Listing
 from wbcportal.reports import outbox
 from wbcportal.reports.models import Delivery, Progress, Receiver
 
@@ -39,6 +39,7 @@ class DeliveryOut(s.ModelSerializer):
 
 class DeliveryFilter(s.Serializer):
     state = s.ChoiceField(Progress.choices, required=False)
+    smear = inputs._id(source="report__smear", required=False)
 
 
 class Settings(Endpoint):
@@ -57,17 +58,19 @@ class Settings(Endpoint):
         return Response(Lis(receiver).data)
 
 
+@extend_schema(description="Each signed version's delivery, newest first.")
+class Outbox(Listing):
+    act = Act.SETTINGS
+    serializer_class = DeliveryOut
+    queryset = outbox.deliveries()
+    filters = DeliveryFilter
+
+
 class Deliveries(Endpoint, GenericAPIView):
     act = Act.SETTINGS
     serializer_class = DeliveryOut
     queryset = outbox.deliveries()
     lookup_url_kwarg = "delivery_id"
-
-
-@extend_schema(parameters=[DeliveryFilter], description="Each signed version's delivery, newest first.")
-class Outbox(Deliveries, ListAPIView):
-    def filter_queryset(self, queryset: QuerySet) -> QuerySet:
-        return queryset.filter(**self.parsed(DeliveryFilter, self.request.query_params))
 
 
 class SendNow(Deliveries):

@@ -3,18 +3,21 @@
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
-from rest_framework.generics import ListAPIView
+from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.flags import Aml
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
+from wbcportal.api.lists import Listing, Part, part
 from wbcportal.api.outputs import EventOut, MicroscopeOut, PatientOut, SmearOut
 from wbcportal.audit import trail
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Microscope
-from wbcportal.smears import registration, search
-from wbcportal.smears.models import Patient, Smear
+from wbcportal.smears import registration
+from wbcportal.smears.models import Patient, Priority, Smear, Status
+from wbcportal.smears.worklist import MOST_URGENT, open_views
 
 
 class Patients(Endpoint):
@@ -25,27 +28,39 @@ class Patients(Endpoint):
         return Response(PatientOut(patient).data, status=201)
 
 
-class PatientLookup(Endpoint):
-    @extend_schema(request=inputs.RecordNumber, responses=PatientOut)
-    def post(self, request: Request) -> Response:
-        """Find a patient by record number. It is a POST so that the number stays out of URLs and logs."""
-        mrn = self.parsed(inputs.RecordNumber)["mrn"]
-        return Response(PatientOut(get_object_or_404(Patient, mrn_key=search.key(mrn))).data)
-
-
 class OnePatient(Endpoint):
     @extend_schema(responses=PatientOut)
     def get(self, request: Request, patient_id: int) -> Response:
         return Response(PatientOut(get_object_or_404(Patient, pk=patient_id)).data)
 
 
-@extend_schema(methods=["GET"], parameters=[inputs.SmearFilter], description="List smears, newest first.")
-class Smears(Endpoint, ListAPIView):
+class SmearFilter(s.Serializer):
+    status = s.ChoiceField(Status.choices, required=False)
+    patient = inputs._id(required=False)
+    priority = s.ChoiceField(Priority.choices, required=False)
+    aml = s.ChoiceField([str(flag) for flag in Aml], required=False)
+    apl = s.BooleanField(required=False)
+    referred = s.BooleanField(required=False)
+    since = s.DateField(source="collected_at__date__gte", required=False, help_text="The first day of collection.")
+    until = s.DateField(source="collected_at__date__lte", required=False, help_text="The last day of collection.")
+    view = s.ChoiceField(
+        ["open", "upload", "analysing", "failed", "review", "referred", "calls"],
+        required=False,
+        help_text="A tab of your worklist, with the most urgent first.",
+    )
+
+
+@extend_schema(methods=["GET"], description="List smears, newest first.")
+class Smears(Listing):
     serializer_class = SmearOut
     queryset = Smear.objects.order_by("-pk")
+    filters = SmearFilter
 
     def filter_queryset(self, queryset: QuerySet) -> QuerySet:
-        return queryset.filter(**self.parsed(inputs.SmearFilter, self.request.query_params))
+        asked = self.asked(SmearFilter)
+        if view := asked.pop("view", None):
+            queryset = queryset.filter(open_views(self.user)[view][1]).order_by(*MOST_URGENT, "pk")
+        return queryset.filter(**asked)
 
     @extend_schema(request=inputs.NewSmear, responses={201: SmearOut})
     def post(self, request: Request) -> Response:
@@ -76,8 +91,13 @@ class Microscopes(Endpoint):
         return Response(MicroscopeOut(Microscope.in_use(), many=True).data)
 
 
+class HistoryFilter(Part):
+    action = s.CharField(required=False, help_text="Such as `cell.relabelled`.")
+
+
 class History(Endpoint):
-    @extend_schema(responses=EventOut(many=True))
+    @extend_schema(parameters=[HistoryFilter], responses=EventOut(many=True))
     def get(self, request: Request, smear_id: int) -> Response:
         """The smear's audit trail, oldest first."""
-        return Response(EventOut(Event.objects.filter(smear=self.smear().pk).order_by("pk"), many=True).data)
+        events = EventOut(Event.objects.filter(smear=self.smear().pk).order_by("pk"), many=True)
+        return Response(part(events.data, **self.asked(HistoryFilter)))

@@ -3,12 +3,15 @@
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.labels import Label
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.cells import cells_of
+from wbcportal.api.lists import Part, part
 from wbcportal.api.outputs import SmearOut
 from wbcportal.audit import trail
 from wbcportal.review import actions
@@ -17,13 +20,19 @@ from wbcportal.review.likeness import ALIKE, likeness
 from wbcportal.smears import opinions
 
 
+class CellFilter(Part):
+    label = s.ChoiceField([str(label) for label in Label], required=False)  # type: ignore[assignment]
+    image = inputs._id(required=False)
+    possible_blast = s.BooleanField(required=False)
+
+
 class Cells(Endpoint):
-    @extend_schema(responses={200: {"type": "array", "items": {"type": "object"}}})
+    @extend_schema(parameters=[CellFilter], responses={200: {"type": "array", "items": {"type": "object"}}})
     def get(self, request: Request, smear_id: int) -> Response:
         """Every cell, with its outlines, its label and the machine's."""
         smear = self.smear()
         trail.record_view(self.user, smear.pk)
-        return Response(cells_of(smear))
+        return Response(part(cells_of(smear), **self.asked(CellFilter)))
 
 
 class Explanation(Endpoint):

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from drf_spectacular.openapi import AutoSchema
+
 from wbcportal.api import retries
+from wbcportal.api.lists import Listing, Paging
 
 ERROR = {
     "type": "object",
@@ -27,6 +30,11 @@ RETRY = {
     "schema": {"type": "string", "pattern": retries.PATTERN},
     "description": "Any text of yours, such as a UUID. The same call with the same key changes nothing again.",
 }
+
+
+class Schema(AutoSchema):
+    def get_override_parameters(self) -> list[Any]:
+        return [self.view.filters, Paging] if self.method == "GET" and isinstance(self.view, Listing) else []
 
 
 def complete(result: dict[str, Any], **context: Any) -> dict[str, Any]:

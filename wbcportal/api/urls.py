@@ -7,6 +7,7 @@ from wbcportal.api import (
     calls,
     cohorts,
     edits,
+    finding,
     identity,
     images,
     lis,
@@ -57,7 +58,8 @@ smear = [
 ]
 urlpatterns = [
     path("patients/", records.Patients.as_view()),
-    path("patients/lookup/", records.PatientLookup.as_view()),
+    path("patients/lookup/", finding.PatientLookup.as_view()),
+    path("patients/search/", finding.PatientSearch.as_view()),
     path("patients/<id:patient_id>/", records.OnePatient.as_view()),
     path("patients/<id:patient_id>/correct/", identity.Correcting.as_view()),
     path("calls/", calls.OpenCalls.as_view()),
@@ -65,7 +67,9 @@ urlpatterns = [
     path("references/", references.References.as_view()),
     path("references/<id:cell_id>/", references.OneReference.as_view()),
     path("smears/", records.Smears.as_view()),
+    path("smears/search/", finding.SmearSearch.as_view()),
     path("smears/<id:smear_id>/", include(smear)),
+    path("cohorts/statistics/", cohorts.Statistics.as_view()),
     path("cohorts/export.csv", cohorts.Export.as_view(), name="cohort-export"),
     path("lis/", lis.Settings.as_view()),
     path("lis/outbox/", lis.Outbox.as_view()),

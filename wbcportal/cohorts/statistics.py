@@ -1,4 +1,4 @@
-"""The admin's dashboard. It shows true counts, and never leaves the portal."""
+"""The admin's dashboard. It shows true counts, so it is for admins alone."""
 
 from collections import Counter
 from typing import Any

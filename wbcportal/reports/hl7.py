@@ -34,7 +34,7 @@ def message(report: Report) -> bytes:
         _header(report, wording, Receiver.current()),
         _patient(wording),
         _order(wording, first=(earlier or [wording])[0]),
-        *(_segment("NTE", {1: n, 2: "L", 3: _lines(note)}) for n, note in enumerate(_notes(wording), 1)),
+        *(_segment("NTE", {1: n, 2: "L", 3: _lines(note)}) for n, note in enumerate(_notes(wording, earlier), 1)),
         *_results(wording, earlier),
         _specimen(wording),
     ]
@@ -88,9 +88,18 @@ def _order(wording: Wording, first: Wording) -> str:
     return _segment("OBR", fields)
 
 
-def _notes(wording: Wording) -> list[str]:
+def _notes(wording: Wording, earlier: list[Wording]) -> list[str]:
+    numbers = sorted({version.patient["mrn"] for version in earlier} - {wording.patient["mrn"]})
+    renumbered = [f"An earlier version went out under the record number {mrn}. Remove it there." for mrn in numbers]
     method = [] if wording.retracted else [wording.method]
-    return [f"{wording.standing}.", *wording.calls, *wording.signatures, *method, wording.content["notice"]]
+    return [
+        f"{wording.standing}.",
+        *renumbered,
+        *wording.calls,
+        *wording.signatures,
+        *method,
+        wording.content["notice"],
+    ]
 
 
 def _results(wording: Wording, earlier: list[Wording]) -> Iterator[str]:

@@ -36,10 +36,11 @@ def post(report: Report) -> None:
 
 
 def deliveries() -> QuerySet[Delivery]:
-    """Newest first. `replaced` marks those whose smear has a later version."""
+    """Newest first. `replaced` marks those whose smear has a later version, also as refiled."""
     later = Report.objects.filter(smear=OuterRef("report__smear"), version__gt=OuterRef("report__version"))
+    refiled = Report.objects.filter(smear__refiled_from=OuterRef("report__smear"))
     rows = Delivery.objects.select_related("report").defer("report__snapshot")
-    return rows.annotate(replaced=Exists(later)).order_by("-pk")
+    return rows.annotate(replaced=Exists(later) | Exists(refiled)).order_by("-pk")
 
 
 def backlog() -> QuerySet[Delivery]:
