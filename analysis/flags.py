@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from statistics import fmean
 from typing import Any
 
 from analysis.differential import FEWEST_FOR_PERCENTAGES, Differential, References
@@ -173,7 +172,8 @@ def _apl(cells: Sequence[Reading], rules: Rules) -> bool:
     if seen.count({Label.MYELOCYTE, Label.METAMYELOCYTE}) > seen.count(pooled):
         return False
     scores = [cell.apl_score for cell in cells if cell.label in pooled and cell.apl_score is not None]
-    return bool(scores) and fmean(scores) > rules.apl_score
+    # A blast refers the smear anyway, so there one more cell, scoring 0, keeps a single score from deciding.
+    return sum(scores) > rules.apl_score * (len(scores) + bool(seen.count(BLASTS)))
 
 
 def _critical(differential: Differential, rules: Rules) -> list[str]:

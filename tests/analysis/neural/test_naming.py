@@ -12,6 +12,10 @@ from analysis.methods.neural.naming import name
         ({"blast": 0.3, "lymphocyte": 0.7}, "unclassified", True),
         ({"blast": 0.29, "lymphocyte": 0.71}, "lymphocyte", False),
         ({"blast": 0.28, "lymphocyte": 0.24, "monocyte": 0.24, "smudge": 0.24}, "unclassified", True),
+        ({"blast": 0.2, "promyelocyte": 0.2, "basophil": 0.6}, "unclassified", True),
+        ({"blast": 0.05, "promyelocyte": 0.15, "basophil": 0.4, "smudge": 0.4}, "unclassified", True),
+        ({"blast": 0.1, "promyelocyte": 0.9}, "promyelocyte", False),
+        ({"blast": 0, "promyelocyte": 0.4, "myelocyte": 0.6}, "myelocyte", False),
         ({"blast": 0.1, "lymphocyte": 0.45, "monocyte": 0.45}, "unclassified", False),
         (
             {"blast": 0, "band_neutrophil": 0.35, "segmented_neutrophil": 0.25, "monocyte": 0.4},
