@@ -50,6 +50,16 @@ def _convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, gr
     return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
 
 
+def _normed(convolution: nn.Conv2d, norm: nn.BatchNorm2d, x: Tensor) -> Tensor:
+    """Both layers. Training with fixed statistics scales the weights instead of the maps, which is much quicker."""
+    if norm.training or not convolution.training:
+        return norm(convolution(x))
+    assert norm.running_mean is not None and norm.running_var is not None
+    gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+    weight, bias = convolution.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain
+    return functional.conv2d(x, weight, bias, convolution.stride, convolution.padding, groups=convolution.groups)
+
+
 class _Gate(nn.Module):
     """Squeeze and excitation."""
 
@@ -72,8 +82,9 @@ class _Bottleneck(nn.Module):
         self.activation, self.residual = activation, stride == 1 and inputs == outputs
 
     def forward(self, x: Tensor) -> Tensor:
-        y = self.activation(self.bn2(self.conv_dw(self.activation(self.bn1(self.conv_pw(x))))))
-        y = self.bn3(self.conv_pwl(self.se(y)))
+        y = self.activation(_normed(self.conv_pw, self.bn1, x))
+        y = self.activation(_normed(self.conv_dw, self.bn2, y))
+        y = _normed(self.conv_pwl, self.bn3, self.se(y))
         return x + y if self.residual else y
 
 
@@ -84,7 +95,7 @@ class _First(nn.Module):
         self.conv_pw, self.bn2 = _convolution(16, 16), nn.BatchNorm2d(16)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.bn2(self.conv_pw(self.bn1(self.conv_dw(x)).relu()))
+        return x + _normed(self.conv_pw, self.bn2, _normed(self.conv_dw, self.bn1, x).relu())
 
 
 class _Last(nn.Module):
@@ -93,7 +104,7 @@ class _Last(nn.Module):
         self.conv, self.bn1 = _convolution(160, 960), nn.BatchNorm2d(960)
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.hardswish(self.bn1(self.conv(x)))
+        return functional.hardswish(_normed(self.conv, self.bn1, x))
 
 
 class Body(nn.Module):
@@ -110,9 +121,14 @@ class Body(nn.Module):
             self.blocks.append(stage)
         self.blocks.append(nn.Sequential(_Last()))
 
+    def fix_first_stages(self) -> None:
+        """Leave them out of further training: they hold few of the weights, and take a quarter of its time."""
+        for part in (self.conv_stem, self.bn1, self.blocks[:2]):
+            part.requires_grad_(False)
+
     def forward(self, x: Tensor) -> list[Tensor]:
         """The feature maps at each halving of the size."""
-        x, maps = functional.hardswish(self.bn1(self.conv_stem(x))), []
+        x, maps = functional.hardswish(_normed(self.conv_stem, self.bn1, x)), []
         for stage in self.blocks:
             maps.append(x := stage(x))
         return [maps[stage] for stage in _LEVELS]

@@ -21,7 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--views", type=int, default=128_000, metavar="N", help="of cells (default: %(default)s)")
     parser.add_argument(
-        "--finder-views", type=int, default=40_000, metavar="N", help="of fields (default: %(default)s)"
+        "--finder-views",
+        type=int,
+        default=40_000,
+        metavar="N",
+        help="of fields; 0 keeps the shipped finder (default: %(default)s)",
     )
 
 
@@ -29,8 +33,8 @@ def train(samples: Sequence[Sample], options: argparse.Namespace) -> list[str]:
     """Write the model, and return lines that describe it."""
     if not all(map(find_spec, ("torch", "onnxscript"))):
         raise ValueError('Training the neural method needs more packages: in the checkout, run pip install ".[train]".')
-    if min(options.views, options.finder_views) < 1:
-        raise ValueError("--views and --finder-views must be at least 1.")
+    if options.views < 1 or options.finder_views < 0:
+        raise ValueError("--views must be at least 1, and --finder-views at least 0.")
     from analysis.datasets import read_diagnoses
     from analysis.training.neural import recipe
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -34,7 +35,7 @@ _FEWEST_HELD_OUT = 20
 class Plan:
     start: str  # "shipped" or "public"
     views: int  # for the cell network
-    finder_views: int
+    finder_views: int  # 0 keeps the shipped finder
     seed: int
 
 
@@ -58,11 +59,14 @@ def train(samples: Sequence[Sample], diagnoses: Mapping[str, str], out: Path, pl
     shipped, course = plan.start == "shipped", Naming(material, learnt, Network())
     cell, finder = _starting_networks(shipped)
     batch = 128 if torch.cuda.is_available() else 32
-    schedule = Schedule(plan.views, batch, 2.5e-4 if shipped else 1.5e-3, plan.seed, keep_statistics=shipped)
+    schedule = Schedule(plan.views, batch, 3e-4 if shipped else 1.5e-3, plan.seed, keep_statistics=shipped)
     storage.save(fit("The cell network", cell, course, schedule, work / "cell.pt", jobs), out / model.CELL)
-    schedule = Schedule(plan.finder_views, 16, 2e-3 if shipped else 4e-3, plan.seed)
-    finding = Finding(material, images, learnt, Finder())
-    storage.save(fit("The finder", finder, finding, schedule, work / "finder.pt", jobs), out / model.FINDER)
+    if plan.finder_views:
+        schedule = Schedule(plan.finder_views, 16, 2e-3 if shipped else 4e-3, plan.seed)
+        finding = Finding(material, images, learnt, Finder())
+        storage.save(fit("The finder", finder, finding, schedule, work / "finder.pt", jobs), out / model.FINDER)
+    else:
+        shutil.copyfile(model.SHIPPED / model.FINDER, out / model.FINDER)
 
     (out / LISTING).write_text("".join(f"{group}\n" for group in sorted(held)), encoding="utf-8")
     sources = Counter(material.cells[index].source for index in learnt)
@@ -94,6 +98,7 @@ def _starting_networks(shipped: bool) -> tuple[CellNet, FinderNet]:
     cell, finder = CellNet(), FinderNet()
     if shipped:
         storage.restore(cell, model.SHIPPED / model.CELL)
+        cell.body.fix_first_stages()
         storage.restore(finder, model.SHIPPED / model.FINDER)
     else:
         from huggingface_hub import hf_hub_download

@@ -1,14 +1,18 @@
 import argparse
 import json
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from analysis import pipeline
+from analysis.labels import Label
 from analysis.methods.neural import model
-from analysis.methods.neural.network import Network
+from analysis.methods.neural.network import Answer, Network
+from analysis.methods.window import PIXELS, Window, from_middle
 from analysis.training import cli
+from analysis.training.specimens import Specimen
 from tests.slides import drawn
 
 if not os.environ.get("CI"):
@@ -17,7 +21,10 @@ if not os.environ.get("CI"):
 import torch
 
 from analysis.training.neural import fitting, storage
-from analysis.training.neural.cellnet import CellNet
+from analysis.training.neural.altering import altered
+from analysis.training.neural.cellnet import CLASSES, CellNet
+from analysis.training.neural.material import Row
+from analysis.training.neural.naming import Naming
 
 
 def train(*arguments):
@@ -60,6 +67,41 @@ def test_the_shipped_file_holds_the_network_that_training_goes_on_from():
     with torch.no_grad():
         embedding = network.eval()(torch.tensor(window).permute(2, 0, 1)[None] / 245).embedding[0]
     np.testing.assert_allclose(embedding, Network().ask(window).embedding, atol=2e-3)
+
+
+def test_training_with_fixed_statistics_computes_what_the_product_does():
+    storage.restore(network := CellNet(), model.SHIPPED / model.CELL)
+    windows = torch.rand(2, 3, 20, 20, generator=torch.manual_seed(0)).repeat_interleave(8, 2).repeat_interleave(8, 3)
+    expected = network.eval()(windows)
+    for layer in network.train().modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.eval()
+    torch.testing.assert_close(network(windows), expected, atol=2e-3, rtol=1e-3)
+
+
+def round_cell():
+    body, nucleus = from_middle(PIXELS) < 6, from_middle(PIXELS) < 4
+    pixels = np.array([(245, 245, 245), (170, 160, 215), (90, 50, 160)], np.uint8)[body.astype(int) + nucleus]
+    return Specimen(Window(pixels, np.ones_like(body), np.full(3, 245, np.float32)), body, nucleus)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_an_altered_cell_keeps_its_outlines(seed):
+    seen = altered(round_cell(), round_cell(), [], np.random.default_rng(seed))
+    grey = seen.window.pixels.mean(axis=2)
+    assert seen.nucleus[PIXELS // 2 - 6 : PIXELS // 2 + 6, PIXELS // 2 - 6 : PIXELS // 2 + 6].any()
+    assert not (seen.nucleus & ~seen.body).any()
+    assert grey[seen.nucleus].mean() < grey[~seen.body].mean() - 20
+
+
+@pytest.mark.parametrize(("guess", "allowed"), [("basophil", False), ("blast", True)])
+def test_an_unnamed_cell_never_takes_the_teachers_label_but_may_stay_a_blast(guess, allowed):
+    material = SimpleNamespace(cells=[Row("phone", "a", Label.UNCLASSIFIED)], specimen=lambda _: round_cell())
+    answer = Answer({label: float(label == guess) for label in CLASSES}, 0, np.ones(384, np.float32), np.zeros(0))
+    lesson = Naming(material, [0], SimpleNamespace(ask=lambda _: answer)).lesson(np.random.default_rng(0))
+    assert lesson["teachers_say"] == 0
+    assert lesson["fitting"][CLASSES.index(guess)] == allowed
+    assert lesson["fitting"][CLASSES.index("lymphocyte")]
 
 
 class Line:
