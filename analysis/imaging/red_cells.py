@@ -9,6 +9,7 @@ from analysis.imaging.shapes import inscribed_discs
 _RAYS = np.exp(2j * np.pi * np.arange(24) / 24).astype(np.complex64)
 _STEPS = np.linspace(0.8, 1.6, 21, dtype=np.float32)  # along a ray, in inscribed radii
 _MOST_DISCS = 1500
+_MOST_OVAL = 1.16  # a mean radius beyond this many inscribed ones is that of cells that overlap, as in rouleaux
 
 
 def cell_mask(green: Plane, white_cells: Mask) -> Mask:
@@ -49,13 +50,13 @@ def red_cell_diameters(cells: Mask, white_cells: Mask, least: float) -> Plane:
     ends = blocked.min(axis=2) == 0
     reach = (_STEPS[blocked.argmin(axis=2)] - (_STEPS[1] - _STEPS[0]) / 2) * radii[:, None]
     free = ends.mean(axis=1) >= 0.6
-    ends, reach, middles = ends[free], reach[free], middles[free]
+    ends, reach, middles, radii = ends[free], reach[free], middles[free], radii[free]
     radius = (reach * ends).sum(axis=1) / ends.sum(axis=1)
     wobble = np.sqrt(((reach - radius[:, None]) ** 2 * ends).sum(axis=1) / ends.sum(axis=1))
     inner = (middles[:, None] + 0.6 * radius[:, None] * _RAYS).round()
     rows, columns = inner.imag.astype(int).clip(0, len(cells) - 1), inner.real.astype(int).clip(0, cells.shape[1] - 1)
     red = (wobble < 0.16 * radius) & (white_cells[rows, columns].mean(axis=1) < 0.2)
-    middles, radius = middles[red], radius[red]
+    middles, radius = middles[red], np.minimum(radius, _MOST_OVAL * radii)[red]
     repeats = np.tril(np.abs(middles[:, None] - middles) < radius, -1).any(axis=1)
     return _commonest(2 * radius[~repeats]).astype(np.float32)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import fmean, median
 
 from analysis.results import Calibration, Layout, Survey
@@ -15,8 +16,11 @@ SINGLE_CELL_SPAN = 42.0  # µm: the longer side of an analyser's export is under
 _STEP = 1.025  # scales are powers of this, so one more image seldom changes a smear's calibration
 _SAME_SIZE = 1.06  # one analyser's exports differ by a few pixels
 _OTHER_OBJECTIVE = 1.4  # neighbouring objectives differ by 1.5 times or more; one smear's red cells by far less
+_DWARFING = 2.2  # no smear's nuclei are this many times as wide as its red cells
 _ENOUGH = 16  # red cells, for a scale that needs no help from other images
-_MOST_WEIGHT = 30  # red cells; beyond this an image's median gets no better
+_A_FIELD = 100  # red cells: more than any crop has specks
+_MOST_WEIGHT = 8  # red cells; an image that takes dozens of specks for them must not outvote the others
+_RANK = 0.4  # the quantile of the images that gives a red cell's size; overlaps only ever make one look larger
 
 
 def calibrate(
@@ -26,14 +30,18 @@ def calibrate(
 
     `profile` is a calibrated microscope's µm a pixel, which overrides what the cells say.
     """
-    usable = [survey for survey in surveys if survey.problem is None]
-    overall = _red_cell_diameter(usable)
+    cameras = _cameras([survey for survey in surveys if survey.problem is None])
+    specks = {survey: bare for camera in cameras for survey, bare in _without_specks(camera).items()}
+    cameras = [[specks.get(survey, survey) for survey in camera] for camera in cameras]
+    smear = [survey for camera in cameras for survey in camera]
+    stray = sum(survey.red_cells for survey in smear) < max(8, len(smear) / 8)  # too few to speak for other images
+    overall, nuclei = None if stray else _red_cell_diameter(smear), _nucleus_diameter(smear)
     found: dict[Survey, Calibration] = {}
-    for camera in _cameras(usable):
+    for camera in cameras:
         for group in _magnifications(camera):
-            if calibration := _calibration(group, _scale(group, overall), Layout(layout), profile):
+            if calibration := _calibration(group, _scale(group, overall, nuclei), Layout(layout), profile):
                 found |= dict.fromkeys(group, calibration)
-    return [found.get(survey) for survey in surveys]
+    return [found.get(specks.get(survey, survey)) for survey in surveys]
 
 
 def _calibration(
@@ -64,6 +72,18 @@ def _cameras(surveys: Sequence[Survey]) -> list[list[Survey]]:
     """Images of nearly one size, whichever way up."""
     by_longer = _runs(surveys, lambda survey: max(survey.width, survey.height), _SAME_SIZE)
     return [run for alike in by_longer for run in _runs(alike, lambda s: min(s.width, s.height), _SAME_SIZE)]
+
+
+def _without_specks(camera: list[Survey]) -> dict[Survey, Survey]:
+    """Tight crops show hardly a red cell, and in those a disc that the white cells dwarf is a granule or a platelet."""
+    nucleus = _nucleus_diameter(camera)
+    if nucleus is None or fmean(survey.centred and survey.red_cells < 3 for survey in camera) < 0.5:
+        return {}
+    return {
+        survey: replace(survey, red_cells=0, red_cell_diameter=None)
+        for survey in camera
+        if survey.red_cell_diameter and survey.red_cells < _A_FIELD and nucleus > _DWARFING * survey.red_cell_diameter
+    }
 
 
 def _magnifications(camera: list[Survey]) -> list[list[Survey]]:
@@ -104,29 +124,34 @@ def _apart(one: float, other: float) -> float:
 
 
 def _red_cell_diameter(surveys: Sequence[Survey]) -> float | None:
-    """The median over images, each weighted by its red cells."""
+    """Over images, each weighted by its red cells."""
     sizes = sorted(
         survey.red_cell_diameter
         for survey in surveys
         if survey.red_cell_diameter
         for _ in range(min(survey.red_cells, _MOST_WEIGHT))
     )
-    return sizes[len(sizes) // 2] if sizes else None
+    return sizes[int(_RANK * len(sizes))] if sizes else None
 
 
-def _scale(group: list[Survey], overall: float | None) -> tuple[float, str] | None:
-    """µm a pixel, and what it was measured on. `overall` is the red cell's diameter over the whole smear."""
+def _nucleus_diameter(surveys: Sequence[Survey]) -> float | None:
+    return median([survey.nucleus_diameter for survey in surveys if survey.nucleus_diameter] or [0]) or None
+
+
+def _scale(group: list[Survey], overall: float | None, nuclei: float | None) -> tuple[float, str] | None:
+    """µm a pixel, and what it was measured on. `overall` and `nuclei` are the whole smear's red cell and nucleus."""
     red, count = _red_cell_diameter(group), sum(survey.red_cells for survey in group)
-    nuclei = [survey.nucleus_diameter for survey in group if survey.nucleus_diameter]
-    nucleus = median(nuclei) if nuclei else None
+    nucleus = _nucleus_diameter(group)
     if red and overall and count < _ENOUGH and _apart(red, overall) < 1.25:
         red = overall  # crops of many sizes from one camera: each has too few red cells of its own
     # A stray disc or two may be platelets or debris, so they are believed only if they suit the white cells.
     plenty = count >= max(3, len(group) / 2)
-    if red and (plenty or nucleus is None or (count >= len(group) / 2 and 0.8 < nucleus / red < 2.2)):
+    if red and (plenty or nucleus is None or (count >= len(group) / 2 and 0.8 < nucleus / red < _DWARFING)):
         return RED_CELL / red, "red cells"
     if overall and nucleus and 0.8 < nucleus / overall < 1.8:
         return RED_CELL / overall, "red cells"
+    if nucleus and nuclei and len(group) < 5 and _apart(nucleus, nuclei) < _OTHER_OBJECTIVE:
+        nucleus = nuclei  # or a lone crop's lymphocyte would be enlarged, and its blast reduced, to the same size
     return (NUCLEUS / nucleus, "white cells") if nucleus else None
 
 

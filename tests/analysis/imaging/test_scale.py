@@ -39,6 +39,27 @@ def test_without_red_cells_the_white_cells_give_the_scale():
     assert calibrate([export(None, count=0)])[0].scale_from == "white cells"
 
 
+def crop(red=None, count=0, nucleus=85.0, side=170):
+    return Survey(side, side, None, count, red, nucleus, centred=True)
+
+
+def test_specks_in_tight_crops_are_not_taken_for_red_cells():
+    crops = [crop()] * 20
+    assert calibrate([*crops, crop(9.0, 25), crop(12.0, 31), crop(30.0, 2)]) == calibrate(crops)[:1] * 23
+
+
+def test_red_cells_that_a_clump_of_blasts_dwarfs_still_give_the_scale():
+    assert scales([Survey(1280, 960, None, 40, 36.0, 200.0, centred=True)]) == pytest.approx([0.2], rel=0.02)
+
+
+def test_a_crop_of_an_odd_size_is_not_scaled_by_its_own_nucleus():
+    assert len(set(scales([*[crop()] * 20, crop(nucleus=68.0, side=130), crop(nucleus=112.0, side=220)]))) == 1
+
+
+def test_rouleaux_in_half_of_the_images_do_not_enlarge_the_red_cell():
+    assert scales([export(72), export(73), export(90), export(93)])[0] == pytest.approx(0.1, rel=0.03)
+
+
 def test_an_unusable_or_empty_image_has_no_scale_and_sways_no_other():
     unusable = Survey(360, 363, "blank", 30, 20.0)
     assert scales([unusable, Survey(99, 99), export()]) == [None, None, *scales([export()])]
