@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -27,6 +27,11 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def spread(function: Callable[[Item], Result], parts: Collection[Item], fewest: int = 20) -> Iterator[Result]:
+    """`map` over the parts of one image, such as its cells. Under `fewest` of them are not worth new threads."""
+    return in_parallel(function, parts) if len(parts) >= fewest else map(function, parts)
 
 
 @cache

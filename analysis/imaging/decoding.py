@@ -25,6 +25,7 @@ KEPT_PIXELS = 25_000_000  # a larger picture is reduced: no objective resolves t
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
 _JPEGS = ("JPEG", "MPO")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_PLAIN_WEBP = b"WEBPVP8 "  # this kind has no transparency, profile, orientation or animation
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -74,6 +75,8 @@ def decode(data: bytes, page: int = 0) -> Picture:
         frames = _frames(data)
         if not 0 <= page < len(frames):
             raise Refused(f"The file has no page {page + 1}; send it again.")
+        if data[8:16] == _PLAIN_WEBP and math.prod(size := _open(data)[0].size) <= KEPT_PIXELS:
+            return Picture(imagecodecs.webp_decode(data), *size)  # Pillow copies it twice, and holds Python's lock
         image, (width, height) = _read(data, frames[page], KEPT_PIXELS)
         return Picture(_srgb(image), width, height)
 

@@ -11,6 +11,7 @@ from analysis.labels import Label
 from analysis.methods.observer import Observer, Sighting
 from analysis.methods.scene import Scene
 from analysis.results import Box, Cell, Findings, Layout, Ring
+from analysis.threads import spread
 
 NO_CENTRAL_CELL = "No cell was found in the middle of this single-cell image; check it by eye, or change the layout."
 
@@ -21,7 +22,7 @@ _SLIVER = 45.0  # µm²: a cut cell with less in view is mostly beyond the edge,
 def census(observer: Observer, layout: Layout) -> Findings:
     if layout == Layout.SINGLE_CELLS:
         return _export(observer)
-    cells = [described(observer, seen, counted=_in_view(seen)) for seen in observer.find()]
+    cells = spread(lambda seen: described(observer, seen, counted=_in_view(seen)), observer.find())
     return Findings(sorted(cells, key=lambda cell: (cell.box[1], cell.box[0])))
 
 

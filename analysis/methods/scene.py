@@ -27,7 +27,7 @@ class Scene:
 
     @cached_property
     def overview(self) -> Rgb:
-        """The whole image, white-balanced, at SEARCH_MICRONS a pixel."""
+        """The whole image, white-balanced, at SEARCH_MICRONS a pixel unless it is coarser."""
         return self._light.balance(self._small)
 
     def window(self, place: Point) -> Window:

@@ -139,6 +139,14 @@ def test_an_export_counts_only_its_central_cell_but_raises_a_neighbouring_blast(
     assert len(examined(pasted(ground, Label.SEGMENTED_NEUTROPHIL, [(275, 275)]), EXPORT).cells) == 1
 
 
+@pytest.mark.parametrize("offset", [0, 12, 25, 35])
+def test_an_export_that_is_off_centre_gives_the_same_cell(offset):
+    pixels = export(Label.BLAST)
+    (expected,), (cell,) = examined(pixels, EXPORT).cells, examined(pixels[:, 2 * offset :], EXPORT).cells
+    assert (cell.label, cell.counted) == (Label.BLAST, True)
+    assert np.add(cell.box, (2 * offset, 0, 2 * offset, 0)) == pytest.approx(expected.box, abs=4)
+
+
 def test_an_export_without_a_cell_says_so():
     pixels = np.full((360, 360, 3), 240, np.uint8)
     for x, y in [(60, 60), (300, 60), (60, 300), (300, 300), (180, 50)]:

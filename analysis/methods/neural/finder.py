@@ -1,5 +1,6 @@
 """The network that finds cells. It runs over an overview of any size, in tiles."""
 
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from analysis.imaging.arrays import GLASS, Plane, Rgb
 from analysis.methods.neural import model
+from analysis.threads import spread
 
 STRIDE = 4  # pixels of the overview to one of the map
 TILE = 512
@@ -24,8 +26,12 @@ class Finder:
         padded = cv2.copyMakeBorder(
             overview, 0, -height % _BLOCK, 0, -width % _BLOCK, cv2.BORDER_CONSTANT, None, (GLASS,) * 3
         )
-        rows = [[self._tile(padded, x, y, tile) for x in range(0, width, tile)] for y in range(0, height, tile)]
-        return 1 / (1 + np.exp(-np.concatenate([np.concatenate(row, axis=1) for row in rows])))
+        logits = np.empty((padded.shape[0] // STRIDE, padded.shape[1] // STRIDE), np.float32)
+        corners = list(product(range(0, width, tile), range(0, height, tile)))
+        parts = spread(lambda corner: self._tile(padded, *corner, tile), corners, fewest=3)
+        for (x, y), part in zip(corners, parts, strict=True):
+            logits[y // STRIDE : (y + tile) // STRIDE, x // STRIDE : (x + tile) // STRIDE] = part
+        return 1 / (1 + np.exp(-logits))
 
     def _tile(self, overview: np.ndarray, x: int, y: int, tile: int) -> Plane:
         left, top = min(x, _REACH), min(y, _REACH)

@@ -17,14 +17,13 @@ from analysis.methods.neural.network import Answer, Network
 from analysis.methods.observer import Observer, Sighting, Verdict
 from analysis.methods.scene import Scene
 from analysis.methods.window import Window, central_cell
-from analysis.threads import in_parallel
+from analysis.threads import spread
 from analysis.trace import Trace, parts
 
 _GROUP = "Neural network"
 _FAINT = 0.25  # a peak from this height up is looked at
 _CLEAR = 0.35  # and under this, it is a cell only if the cell network is sure of one, or suspects a blast
 _OVER_THE_MIDDLE = 4.0  # µm: even a small cell covers the places this near to its peak
-_CROWD = 20  # over this many cells, one image is worth several threads
 _NO_CELL = (Label.ARTEFACT, Label.PLATELET)
 
 
@@ -55,8 +54,7 @@ class NetworkObserver(Observer[Answer]):
         if not free:
             return []
         claims = Claims(self.scene, known)
-        sightings = in_parallel(self.settle_on, free) if len(free) > _CROWD else map(self.settle_on, free)
-        for height, sighting in zip(free.values(), sightings, strict=True):
+        for height, sighting in zip(free.values(), spread(self.settle_on, free), strict=True):
             if is_cell_sized(sighting) and self._is_cell(sighting.notes, height):
                 claims.claim(sighting)
         return claims.cells

@@ -1,8 +1,15 @@
+import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from analysis.imaging.decoding import Picture, decode
-from analysis.imaging.rendering import to_jpeg, window
+from analysis.imaging.rendering import reduced, to_jpeg, window
+from analysis.labels import Label
+from analysis.synthetic import draw_smear
+
+DRAWN = next(draw_smear({Label.EOSINOPHIL: 1})).pixels
 
 
 @pytest.fixture
@@ -25,6 +32,12 @@ def test_beyond_the_edge_is_glass(picture, size):
     corner = window(picture, (400, 200), 80, size)
     assert (corner[0, 0, 0], corner[-1, 0, 0], corner[0, -1, 0]) == (200, 245, 245)
     assert (window(picture, (-900, 50), 80, size) == 245).all()
+
+
+@given(st.integers(40, 359))
+def test_a_reduced_copy_is_an_area_average_to_within_rounding(side):
+    exact = cv2.resize(DRAWN[:360, :360], (side, side), interpolation=cv2.INTER_AREA)
+    assert np.abs(reduced(DRAWN[:360, :360], side) - exact.astype(int)).mean() < 1
 
 
 def test_a_jpeg_is_reduced_but_never_enlarged(picture):
