@@ -18,6 +18,7 @@ PORTAL_COMMANDS = {
     "up": "start the portal: web server, workers and sweeper",
     "adduser": "add a user",
     "resetpassword": "replace a lost password",
+    "resettwostep": "turn off two-step sign-in for a user who lost their phone",
     "token": "print a new API token",
     "verify": "check the audit trail, the signed reports and the stored files",
     "newauditkey": "go on after the audit trail's key was lost for good",
@@ -50,7 +51,6 @@ def main() -> None:
 
     from wbcportal.ops import folders
 
-    os.umask(0o077)  # the data folder holds patients' records
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "wbcportal.settings")
     if "--demo" in sys.argv or (command != "up" and folders.only_the_demo_runs()):
         os.environ["WBC_DEMO"] = "true"

@@ -19,7 +19,7 @@ ASSETS = PACKAGE if (PACKAGE / "templates").exists() else PACKAGE.parent  # a wh
 DEMO = env.bool("WBC_DEMO", False)
 DATA_DIR = folders.data_folder(demo=DEMO)
 try:
-    DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folders.make_private(DATA_DIR)
     SECRET_KEY = env.str("WBC_SECRET_KEY", "") or folders.secret_key(DATA_DIR)
 except OSError as error:
     raise SystemExit(f"Cannot use the data folder: {error}. Name another with WBC_DATA_DIR.") from None
@@ -54,6 +54,7 @@ INSTALLED_APPS = [
     "axes",
     "knox",
     "drf_spectacular_sidecar",
+    "django_otp.plugins.otp_totp",
     "wbcportal.audit",
     "wbcportal.accounts",
     "wbcportal.lab",
@@ -75,7 +76,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "wbcportal.lab.middleware.site_time",
+    "wbcportal.lab.middleware.apply_site",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "wbcportal.urls"
@@ -104,10 +105,19 @@ TIME_ZONE = "UTC"  # pages show the site's own zone
 USE_I18N = False
 
 AUTH_USER_MODEL = "accounts.User"
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+    "wbcportal.accounts.two_step.CodeBackend",
+]
 AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": f"django.contrib.auth.password_validation.{rule}Validator"}
-    for rule in ("MinimumLength", "CommonPassword", "NumericPassword")
+    {"NAME": f"django.contrib.auth.password_validation.{rule}Validator", "OPTIONS": options}
+    for rule, options in [
+        ("MinimumLength", {}),
+        ("CommonPassword", {}),
+        ("NumericPassword", {}),
+        ("UserAttributeSimilarity", {"user_attributes": ["username", "full_name"]}),
+    ]
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "worklist"
@@ -122,7 +132,9 @@ AXES_USERNAME_CALLABLE = "wbcportal.accounts.sign_ins.attempted_name"
 AXES_LOCKOUT_CALLABLE = "wbcportal.pages.errors.locked_out"
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True  # the audit trail has it
-REST_KNOX = {"TOKEN_TTL": timedelta(days=365)}
+AXES_SENSITIVE_PARAMETERS = ["username", "current", "again", "code", "comment", "reason"]  # or it stores their text
+KNOX_TOKEN_MODEL = "knox.AuthToken"
+OTP_TOTP_ISSUER = "wbcportal"
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("WBC_HOSTS", default=[])]
 if PUBLIC_URL:
@@ -132,6 +144,9 @@ if PUBLIC_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^api/"]  # probes and scripts on this host do not pass the proxy
 CSRF_FAILURE_VIEW = "wbcportal.pages.errors.stale_form"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -172,7 +187,13 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {
+        "plain": {
+            "class": "wbcportal.ops.logs.Discreet",
+            "format": "{asctime} {levelname} {name}: {message}",
+            "style": "{",
+        }
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {

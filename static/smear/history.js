@@ -24,11 +24,9 @@ function Row({ event }) {
       ${many
         ? html`<details><summary>Uploaded ${event.files.length} files</summary><div class="changes">${event.files.map((file) => html`<div>${file.summary}</div>`)}</div></details>`
         : event.summary}
-      ${event.reason && html`<div class="muted typed">${event.reason}</div>`}
+      <div class="changes muted">${event.details.join(" ")}</div>
+      ${event.reason && html`<div class="typed small">Reason: ${event.reason}</div>`}
     </td>
-    <td><div class="changes">${!many && event.changes.map(({ name, before, after }) => html`<div>
-      <span class="muted">${name}:</span> ${before && `${before} → `}${after || "none"}
-    </div>`)}</div></td>
   </tr>`;
 }
 
@@ -37,7 +35,7 @@ export function History() {
   useEffect(() => void request("GET", "history/").then(setEvents, setEvents), [state.smear.revision]);
   if (!Array.isArray(events)) return html`<div class="card empty"><p>${events ? `${events.message} Open this tab again to retry.` : "Loading the history…"}</p></div>`;
   return html`<div class="card flush"><table class="events">
-    <thead><tr><th>When</th><th>Who</th><th>What</th><th>Before and after</th></tr></thead>
+    <thead><tr><th>When</th><th>Who</th><th>What</th></tr></thead>
     <tbody>${folded(events).map((event) => html`<${Row} key=${event.id} event=${event} />`)}</tbody>
   </table></div>`;
 }

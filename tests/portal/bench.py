@@ -11,7 +11,8 @@ from analysis.labels import Label
 from analysis.results import Cell
 from tests.lis import Message
 from tests.slides import drawn
-from wbcportal.accounts.actions import add_user, issue_token
+from wbcportal.accounts.actions import add_user
+from wbcportal.accounts.tokens import issue_token
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.changes import changing
 from wbcportal.smears.findings import Found, save_findings

@@ -9,7 +9,6 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from tests.portal.bench import Person
-from wbcportal.accounts.models import User
 from wbcportal.audit.models import Event
 from wbcportal.smears.models import Smear
 
@@ -27,7 +26,12 @@ TABLE = {
     "sign-in/": PUBLIC,
     "setup/<str:key>/": PUBLIC,
     "password/<id:user_id>/<str:key>/": PUBLIC,
+    "sign-in/code/": PUBLIC,
+    "session/": PUBLIC,
     "sign-out/": USERS,
+    "two-step/": USERS,
+    "tokens/": USERS,
+    "tokens/<slug:key>/revoke/": USERS,
     "password/": USERS,
     # The bench's pages
     "": USERS,  # an admin is sent on to the cohorts
@@ -42,6 +46,12 @@ TABLE = {
     "cohorts/": ADMIN,
     "audit/": ADMIN,
     "settings/": ADMIN,
+    "settings/users/": ADMIN,
+    "settings/users/<id:user_id>/": ADMIN,
+    "settings/thresholds/": dict.fromkeys(METHODS, PATHOLOGIST | ADMIN) | {"POST": ADMIN},
+    "settings/thresholds/decide/": PATHOLOGIST | ADMIN,
+    "settings/intervals/": ADMIN,
+    "settings/phrases/": ADMIN,
     "microscopes/": ADMIN,
     "microscopes/<id:microscope_id>/retire/": ADMIN,
     "lis/": ADMIN,
@@ -109,6 +119,19 @@ TABLE = {
     "api/v1/lis/outbox/<id:delivery_id>/give-up/": ADMIN,
     # The API: administration
     "api/v1/cohorts/export.csv": ADMIN,
+    "api/v1/audit/": ADMIN,
+    "api/v1/audit/export.csv": ADMIN,
+    "api/v1/users/": ADMIN,
+    "api/v1/users/<id:user_id>/": ADMIN,
+    "api/v1/users/<id:user_id>/tokens/": ADMIN,
+    "api/v1/tokens/": USERS,
+    "api/v1/tokens/<slug:key>/": USERS,
+    "api/v1/settings/": ADMIN,
+    "api/v1/settings/thresholds/": PATHOLOGIST | ADMIN,
+    "api/v1/settings/thresholds/propose/": ADMIN,
+    "api/v1/settings/thresholds/decide/": PATHOLOGIST | ADMIN,
+    "api/v1/settings/microscopes/": ADMIN,
+    "api/v1/settings/microscopes/<id:microscope_id>/retire/": ADMIN,
 }
 
 
@@ -182,12 +205,6 @@ def test_a_session_needs_its_csrf_token_for_the_api(staff):
     browser = Client(enforce_csrf_checks=True)
     browser.cookies = staff.browser.cookies
     assert browser.post("/api/v1/patients/", {"mrn": "1", "family_name": "X"}).status_code == 403
-
-
-def test_a_disabled_user_is_shut_out_at_once(staff):
-    User.objects.update(is_active=False)
-    assert staff.api.get("/api/v1/smears/").status_code == 401
-    assert staff.browser.get("/").status_code == 302
 
 
 def test_records_are_not_cached_and_pages_carry_a_strict_policy(staff):

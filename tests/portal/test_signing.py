@@ -134,7 +134,8 @@ def test_the_trail_tells_each_step_with_before_and_after(staff, pathologist):
         ("pat", "report.printed"),
         ("pat", "flag.decided"),
         ("pat", "smear.signed"),
+        ("sam", "smear.viewed"),
     ]
     assert events[7]["changes"] == [{"name": f"cell {cell['id']}", "before": "blast", "after": "monocyte"}]
-    assert {"name": "status", "before": "ready", "after": "signed"} in events[-1]["changes"]
-    assert events[-1]["reason"] == "Agreed"
+    assert {"name": "status", "before": "ready", "after": "signed"} in events[-2]["changes"]
+    assert events[-2]["reason"] == "Agreed"

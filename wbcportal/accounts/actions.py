@@ -3,11 +3,13 @@
 from collections.abc import Collection
 
 from axes.utils import reset as lift_lock_out
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import PermissionDenied
+from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
+from django.urls import reverse
 from django.utils.crypto import salted_hmac
-from knox.models import AuthToken
 
 from wbcportal.accounts.models import Role, User
 from wbcportal.audit import trail
@@ -16,7 +18,7 @@ from wbcportal.audit import trail
 @transaction.atomic
 def add_user(username: str, roles: Collection[str], password: str | None, *, full_name: str = "", by: object) -> User:
     """Without a password the user cannot sign in until they have followed a one-time link."""
-    user = User(username=User.normalize_username(username), full_name=full_name, roles=[r for r in Role if r in roles])
+    user = User(username=User.normalize_username(username), full_name=full_name, roles=Role.in_order(roles))
     _give_password(user, password)
     user.full_clean()
     user.save()
@@ -45,15 +47,16 @@ def set_password(user: User, password: str | None, *, by: object) -> None:
     trail.record(by, "user.password", f"{'Set' if password else 'Withdrew'} the password of {user}")
 
 
-@transaction.atomic
-def issue_token(user: User, *, by: object) -> str:
-    """Only a hash is stored, so the token can be shown just this once."""
-    stored, token = AuthToken.objects.create(user)
-    trail.record(by, "user.token", f"Issued an API token to {user}", after={"expires": stored.expiry})
-    return token
+def password_link(user: User, address: str) -> str:
+    """The one-time link at which a user chooses a password. It lasts three days. WBC_URL goes before `address`."""
+    path = reverse("choose-password", args=[user.pk, default_token_generator.make_token(user)])
+    return (settings.PUBLIC_URL or address.rstrip("/")) + path
 
 
 def _give_password(user: User, password: str | None) -> None:
     if password is not None:
-        validate_password(password, user)
+        try:
+            validate_password(password, user)
+        except ValidationError as error:
+            raise ValidationError({"password": error.messages}) from None
     user.set_password(password)

@@ -23,6 +23,10 @@ class Act(StrEnum):
     COHORTS = "see and export cohorts"
     AUDIT = "read the whole audit trail"
     SETTINGS = "change the site's settings"
+    USERS = "manage users"
+    THRESHOLDS = "see the thresholds"
+    APPROVE = "approve a change of thresholds"
+    ACCOUNT = "manage their own account"
 
 
 BENCH = {Role.STAFF, Role.PATHOLOGIST}
@@ -42,6 +46,10 @@ ROLES = {
     Act.COHORTS: {Role.ADMIN},
     Act.AUDIT: {Role.ADMIN},
     Act.SETTINGS: {Role.ADMIN},
+    Act.USERS: {Role.ADMIN},
+    Act.THRESHOLDS: {Role.PATHOLOGIST, Role.ADMIN},
+    Act.APPROVE: {Role.PATHOLOGIST},
+    Act.ACCOUNT: set(Role),
 }
 
 

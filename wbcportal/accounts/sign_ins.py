@@ -1,10 +1,16 @@
-"""Puts every sign-in, sign-out and wrong password on the audit trail."""
+"""Puts every sign-in, sign-out, wrong password and lock-out on the audit trail."""
 
 from typing import Any
 
-from django.contrib.auth import signals
+from axes.models import AccessAttempt
+from axes.signals import user_locked_out
+from django.conf import settings
+from django.contrib.auth import authenticate, signals
+from django.core.exceptions import ValidationError
+from django.db.models import Sum
 from django.dispatch import receiver
 from django.http import HttpRequest
+from django.utils import timezone
 
 from wbcportal.accounts.models import User
 from wbcportal.audit import trail
@@ -16,17 +22,38 @@ def attempted_name(request: HttpRequest | None, credentials: dict[str, Any] | No
     return name if User.objects.filter(username=name).exists() else "(unknown)"
 
 
+def confirm_password(request: HttpRequest, user: User, password: str, field: str = "password") -> None:
+    """A wrong one counts towards the lock-out. Call this outside a transaction, so that it stays on record."""
+    if authenticate(request, username=user.username, password=password) != user:
+        raise ValidationError({field: "That is not your password."})
+
+
+def locked_out() -> set[str]:
+    """The names of those who are locked out at some address."""
+    recent = AccessAttempt.objects.filter(attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME)
+    counted = recent.values("username", "ip_address").annotate(failures=Sum("failures_since_start"))
+    return {str(row["username"]) for row in counted if row["failures"] >= settings.AXES_FAILURE_LIMIT}
+
+
 @receiver(signals.user_logged_in)
 def signed_in(user: User, **signal: Any) -> None:
     trail.record(user, "user.signed_in", "Signed in")
 
 
 @receiver(signals.user_logged_out)
-def signed_out(user: User | None, **signal: Any) -> None:
+def signed_out(request: HttpRequest, user: User | None, **signal: Any) -> None:
     if user:
-        trail.record(user, "user.signed_out", "Signed out")
+        idle = request.session.get("timed_out")
+        trail.record(user, "user.signed_out", f"Was signed out after {idle} idle minutes" if idle else "Signed out")
 
 
 @receiver(signals.user_login_failed)
 def wrong_password(credentials: dict[str, Any], **signal: Any) -> None:
-    trail.record(trail.NOBODY, "user.refused", f"Refused a password for {attempted_name(None, credentials)}")
+    what = "a sign-in code" if "code" in credentials else "a password"
+    trail.record(trail.NOBODY, "user.refused", f"Refused {what} for {attempted_name(None, credentials)}")
+
+
+@receiver(user_locked_out)
+def lock_out(request: HttpRequest, username: str, **signal: Any) -> None:
+    if getattr(request, "axes_failures_since_start", None):  # and not a further attempt while it lasts
+        trail.record(trail.NOBODY, "user.locked_out", f"Locked out {username}, after too many failed attempts")

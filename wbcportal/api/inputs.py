@@ -26,6 +26,9 @@ class Strict(s.Serializer):
     """Refuses a field that it does not know: a misspelt `priority` must not make a STAT smear routine."""
 
     def to_internal_value(self, data: Any) -> Any:
+        for field in self.fields.values():
+            if isinstance(field, s.BooleanField):
+                field.default_empty_html = s.empty  # or one that a form leaves out would be read as false
         values = super().to_internal_value(data)
         if unknown := set(data) - set(self.fields):
             raise s.ValidationError({name: ["There is no such field."] for name in sorted(unknown)})

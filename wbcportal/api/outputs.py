@@ -8,6 +8,7 @@ from rest_framework import serializers as s
 
 from analysis.imaging.quality import caveat
 from wbcportal.audit.models import Event
+from wbcportal.inspection.wording import details
 from wbcportal.lab.models import Microscope, Site
 from wbcportal.smears.models import DETAILS, Image, Observation, Patient, Receipt, Smear, Upload
 
@@ -106,11 +107,15 @@ class ObservationOut(s.ModelSerializer):
 
 @extend_schema_serializer(component_name="Event")
 class EventOut(s.ModelSerializer):
-    changes = s.ListField(child=s.DictField())
+    details = s.SerializerMethodField(help_text="What it changed, as sentences.")
+    changes = s.ListField(child=s.DictField(), help_text="The same as `name`, `before` and `after`, in codes.")
 
     class Meta:
         model = Event
-        fields = ["id", "at", "actor", "action", "summary", "changes", "reason"]
+        fields = ["id", "at", "actor", "action", "smear", "summary", "details", "changes", "reason"]
+
+    def get_details(self, event: Event) -> list[str]:
+        return details(event)
 
 
 def images_of(smear: Smear) -> Any:

@@ -99,5 +99,7 @@ class History(Endpoint):
     @extend_schema(parameters=[HistoryFilter], responses=EventOut(many=True))
     def get(self, request: Request, smear_id: int) -> Response:
         """The smear's audit trail, oldest first."""
-        events = EventOut(Event.objects.filter(smear=self.smear().pk).order_by("pk"), many=True)
+        smear = self.smear()
+        trail.record_view(self.user, smear.pk)
+        events = EventOut(Event.objects.filter(smear=smear.pk).order_by("pk"), many=True)
         return Response(part(events.data, **self.asked(HistoryFilter)))

@@ -4,6 +4,7 @@ from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
 from wbcportal.api import (
+    audit,
     calls,
     cohorts,
     edits,
@@ -16,7 +17,9 @@ from wbcportal.api import (
     reports,
     review,
     signing,
+    site,
     station,
+    users,
 )
 
 smear = [
@@ -71,6 +74,19 @@ urlpatterns = [
     path("smears/<id:smear_id>/", include(smear)),
     path("cohorts/statistics/", cohorts.Statistics.as_view()),
     path("cohorts/export.csv", cohorts.Export.as_view(), name="cohort-export"),
+    path("audit/", audit.Events.as_view()),
+    path("audit/export.csv", audit.Export.as_view(), name="audit-export"),
+    path("users/", users.Users.as_view()),
+    path("users/<id:user_id>/", users.OneUser.as_view()),
+    path("users/<id:user_id>/tokens/", users.UsersTokens.as_view()),
+    path("tokens/", users.Tokens.as_view()),
+    path("tokens/<slug:key>/", users.OneToken.as_view()),
+    path("settings/", site.Settings.as_view()),
+    path("settings/thresholds/", site.Thresholds.as_view()),
+    path("settings/thresholds/propose/", site.Proposing.as_view()),
+    path("settings/thresholds/decide/", site.Deciding.as_view()),
+    path("settings/microscopes/", site.Microscopes.as_view()),
+    path("settings/microscopes/<id:microscope_id>/retire/", site.Retiring.as_view()),
     path("lis/", lis.Settings.as_view()),
     path("lis/outbox/", lis.Outbox.as_view()),
     path("lis/outbox/<id:delivery_id>/send/", lis.SendNow.as_view()),

@@ -73,11 +73,12 @@ def start_new_key(reason: str) -> None:
     transaction.on_commit(checkpoints.write)
 
 
-def record_view(actor: object, smear: int) -> None:
-    """A page or script that keeps polling a smear is one view, not hundreds."""
-    recent = Event.objects.filter(smear=smear, actor=str(actor), action="smear.viewed")
-    if not recent.filter(at__gt=timezone.now() - ONE_VIEW).exists():
-        record(actor, "smear.viewed", "Viewed the smear", smear=smear)
+def record_view(actor: object, smear: int | None) -> None:
+    """Of a smear, or with None of the trail itself. A page or script that keeps polling is one view, not hundreds."""
+    action, what = ("smear.viewed", "the smear") if smear else ("audit.viewed", "the audit trail")
+    recent = Event.objects.filter(smear=smear) if smear else Event.objects.all()
+    if not recent.filter(actor=str(actor), action=action, at__gt=timezone.now() - ONE_VIEW).exists():
+        record(actor, action, f"Viewed {what}", smear=smear)
 
 
 def assign(row: object, values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,6 +1,6 @@
 """The life of a job: enqueue, claim, and finish or release."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -52,6 +52,19 @@ def enqueue(kind: str, subject: int, *, priority: int = 0, delay: float = 0) -> 
         job.state, job.due_at, job.failures, job.error = State.WAITING, due_at, 0, ""
         transaction.on_commit(wake)
     job.save()
+
+
+def enqueue_all(kind: str, subjects: Iterable[int], *, priority: int) -> None:
+    """A job for each subject, with one message. A worker that is running one loses its claim, and it starts afresh."""
+    from wbcportal.jobs.broker import wake
+
+    Job.objects.bulk_create(
+        [Job(kind=kind, subject=subject, state=State.WAITING, priority=priority) for subject in sorted(subjects)],
+        update_conflicts=True,
+        unique_fields=["kind", "subject"],
+        update_fields=["state", "priority", "due_at", "failures", "error", "claim"],
+    )
+    transaction.on_commit(wake)
 
 
 def reprioritise(kind: str, subject: int, priority: int) -> None:

@@ -72,6 +72,11 @@ def validate(rows: Iterable[dict[str, Any]]) -> None:
             raise ValidationError(f"{RESULTS[a.result]}: two intervals cover the same age and sex.")
 
 
+def in_order(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    places = {result: place for place, result in enumerate(RESULTS)}
+    return sorted(rows, key=lambda row: (places.get(row["result"], 0), row["from_months"], row.get("sex", "")))
+
+
 def months_between(born: date, day: date) -> int:
     return 12 * (day.year - born.year) + day.month - born.month - (day.day < born.day)
 

@@ -78,6 +78,17 @@ class Site(models.Model):
         validators=[MaxValueValidator(720)],
         help_text="For the same finding in the same patient. With 0, every one is phoned.",
     )
+    idle_minutes = models.PositiveSmallIntegerField(
+        "idle minutes before a user is signed out",
+        default=30,
+        validators=[MinValueValidator(2), MaxValueValidator(720)],
+    )
+    two_step_required = models.BooleanField(
+        "everyone must use two-step sign-in",
+        default=False,
+        help_text="Those who have not yet set up an authenticator app are asked to, before they can go on.",
+    )
+    proposal = models.JSONField(null=True, blank=True)  # thresholds that wait for a pathologist's approval
     thresholds = models.JSONField(default=dict, blank=True)  # departures from the defaults of `Rules`
     intervals = models.JSONField(default=intervals.defaults, blank=True, validators=[intervals.validate])
     phrases = models.JSONField(default=stock_phrases, blank=True)
@@ -89,6 +100,11 @@ class Site(models.Model):
     @classmethod
     def current(cls) -> "Site":
         return cls.objects.filter(pk=1).first() or cls(pk=1)
+
+    @classmethod
+    def settable(cls) -> list[str]:
+        """What an admin may change without a pathologist."""
+        return [field.name for field in cls._meta.fields if field.name not in ("id", "thresholds", "proposal")]
 
     @property
     def zone(self) -> ZoneInfo:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,6 +14,16 @@ DATABASE = "wbcportal.sqlite3"
 def data_folder(*, demo: bool) -> Path:
     root = Path(os.environ.get("WBC_DATA_DIR") or user_data_path("wbcportal", appauthor=False)).expanduser().resolve()
     return root / "demo" if demo else root
+
+
+def make_private(folder: Path) -> None:
+    """Makes the folder. What this process writes is its owner's alone, and so again is what a copy has opened up."""
+    os.umask(0o077)
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in [*folder.glob("*.sqlite3*"), *folder.glob("*.key"), folder / "files"]:
+        with suppress(OSError):  # SQLite's side files come and go, and a backup may be read-only
+            if (mode := path.stat().st_mode) & 0o077:
+                path.chmod(mode & 0o700)
 
 
 def running_lock(folder: Path) -> FileLock:

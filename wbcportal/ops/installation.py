@@ -1,14 +1,13 @@
 """What every command needs of the installation: an up-to-date database, its key, and the portal's address."""
 
 from django.conf import settings
-from django.contrib.auth.tokens import default_token_generator
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.urls import reverse
 from filelock import FileLock
 
-from wbcportal.accounts.actions import first_user_key
+from wbcportal.accounts import actions
 from wbcportal.accounts.models import User
 from wbcportal.audit import chain
 from wbcportal.audit.seals import KeyFault
@@ -54,8 +53,8 @@ def address() -> str:
 
 
 def first_user_link() -> str:
-    return address() + reverse("first-user", args=[first_user_key()])
+    return address() + reverse("first-user", args=[actions.first_user_key()])
 
 
 def password_link(user: User) -> str:
-    return address() + reverse("choose-password", args=[user.pk, default_token_generator.make_token(user)])
+    return actions.password_link(user, address())

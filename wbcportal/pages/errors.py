@@ -22,7 +22,7 @@ def unreadable(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _respond(request, 403, "Not for your role", str(exception))
+    return _respond(request, 403, "Not allowed", str(exception))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -42,5 +42,5 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def locked_out(request: HttpRequest, *attempt: Any) -> HttpResponse:
-    detail = "Too many wrong passwords. Try again in ten minutes, or have the password reset."
+    detail = "Too many wrong passwords or codes. Try again in ten minutes, or ask an admin to lift the lock-out."
     return _respond(request, 429, "Locked out", detail)

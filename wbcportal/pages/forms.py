@@ -3,10 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib.auth import forms as auth
-from django.contrib.auth.password_validation import validate_password
 
-from wbcportal.accounts.models import Role
 from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.smears.models import DETAILS, Patient, Smear
 
@@ -25,38 +22,6 @@ class DayField(forms.DateField):
 class MinuteField(forms.DateTimeField):
     widget = forms.DateTimeInput({"type": "datetime-local", "max": "9999-12-31T23:59"}, "%Y-%m-%dT%H:%M")
     input_formats = ["%Y-%m-%dT%H:%M"]
-
-
-class SignInForm(auth.AuthenticationForm):
-    error_messages = {"invalid_login": "That user name and password do not match.", "inactive": ""}
-
-
-class NewPasswordForm(forms.Form):
-    password = forms.CharField(
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        validators=[validate_password],
-        help_text="At least 8 characters, and not a common password.",
-    )
-    again = forms.CharField(
-        label="Password again", strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
-    )
-
-    def clean_again(self) -> None:
-        if self.cleaned_data["again"] != self.data.get("password"):
-            raise forms.ValidationError("The two passwords differ.")
-
-
-class ChangePasswordForm(NewPasswordForm):
-    current = forms.CharField(label="Current password", strip=False, widget=forms.PasswordInput)
-    field_order = ["current"]
-
-
-class FirstUserForm(NewPasswordForm):
-    username = auth.UsernameField(label="User name", max_length=150)
-    full_name = forms.CharField(max_length=150, required=False, help_text="Printed on the reports that you sign.")
-    roles = forms.MultipleChoiceField(choices=Role.choices, initial=Role.values, widget=forms.CheckboxSelectMultiple)
-    field_order = ["username", "full_name", "roles"]
 
 
 class PatientForm(forms.ModelForm):
@@ -101,27 +66,6 @@ class SmearForm(forms.ModelForm):
             del self.fields["microscope"]
 
 
-class SiteForm(forms.ModelForm):
-    class Meta:
-        model = Site
-        fields = ["name", "address", "time_zone", "wbc_unit", "wbc_corrected", "method", "second_signer", "call_hours"]
-        help_texts = {"method": METHOD_HINT}
-
-
-class MicroscopeForm(forms.ModelForm):
-    prefix = "microscope"
-
-    class Meta:
-        model = Microscope
-        fields = ["name", "microns_per_pixel"]
-
-
 class PeriodForm(forms.Form):
     since = DayField(label="Collected from", required=False)
     until = DayField(label="To", required=False)
-
-
-class AuditFilter(forms.Form):
-    actor = forms.CharField(label="Who", required=False, max_length=150)
-    smear = forms.IntegerField(label="Smear number", required=False, min_value=1, max_value=2**62)
-    uploads = forms.BooleanField(label="Show each uploaded file", required=False)

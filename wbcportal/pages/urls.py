@@ -1,14 +1,19 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from wbcportal.pages import accounts, admin, calls, lis, reports, smears, worklist
+from wbcportal.pages import accounts, audit, calls, cohorts, lis, own_account, reports, site, smears, users, worklist
 
 urlpatterns = [
     path("", worklist.worklist, name="worklist"),
-    path("sign-in/", accounts.sign_in, name="sign-in"),
+    path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
+    path("sign-in/code/", accounts.sign_in_code, name="sign-in-code"),
+    path("session/", accounts.session, name="session"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("setup/<str:key>/", accounts.first_user, name="first-user"),
-    path("password/", accounts.change_password, name="change-password"),
+    path("password/", own_account.change_password, name="change-password"),
+    path("two-step/", own_account.second_step, name="two-step"),
+    path("tokens/", own_account.own_tokens, name="tokens"),
+    path("tokens/<slug:key>/revoke/", own_account.revoke_token, name="revoke-token"),
     path("password/<id:user_id>/<str:key>/", accounts.choose_password, name="choose-password"),
     path("patients/", smears.choose_patient, name="choose-patient"),
     path("patients/find/", smears.find_patient, name="find-patient"),
@@ -21,9 +26,15 @@ urlpatterns = [
     path("lis/<id:delivery_id>/send/", lis.send_now, name="send-now"),
     path("lis/<id:delivery_id>/give-up/", lis.give_up, name="give-up"),
     path("calls/alert/", calls.alert, name="call-alert"),
-    path("cohorts/", admin.cohorts, name="cohorts"),
-    path("audit/", admin.audit, name="audit"),
-    path("settings/", admin.site, name="site"),
-    path("microscopes/", admin.microscopes, name="microscopes"),
-    path("microscopes/<id:microscope_id>/retire/", admin.retire, name="retire-microscope"),
+    path("cohorts/", cohorts.cohorts, name="cohorts"),
+    path("audit/", audit.audit, name="audit"),
+    path("settings/", site.laboratory, name="site"),
+    path("settings/users/", users.everyone, name="users"),
+    path("settings/users/<id:user_id>/", users.one, name="user"),
+    path("settings/thresholds/", site.thresholds, name="thresholds"),
+    path("settings/thresholds/decide/", site.decide, name="decide-thresholds"),
+    path("settings/intervals/", site.intervals, name="intervals"),
+    path("settings/phrases/", site.phrases, name="phrases"),
+    path("microscopes/", site.microscopes, name="microscopes"),
+    path("microscopes/<id:microscope_id>/retire/", site.retire, name="retire-microscope"),
 ]

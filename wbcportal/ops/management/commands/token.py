@@ -1,7 +1,7 @@
 from typing import Any
 
-from wbcportal.accounts.actions import issue_token
 from wbcportal.accounts.models import User
+from wbcportal.accounts.tokens import issue_token
 from wbcportal.audit.trail import COMMAND_LINE
 from wbcportal.ops.user_command import UserCommand
 

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import threading
@@ -36,6 +37,7 @@ class Command(BaseCommand):
         parser.add_argument("--demo", action="store_true", help="use a separate demo, with users and drawn smears")
         parser.add_argument("--samples", type=Path, metavar="DIR", help="with --demo: also seed real smears from DIR")
         parser.add_argument("--host", default=LOOPBACK[0], help="the address to listen on (default: %(default)s)")
+        parser.add_argument("--no-tls", action="store_true", help="allow a --host beyond loopback with no TLS proxy")
         parser.add_argument("--port", type=int, default=installation.DEFAULT_PORT, help="default: %(default)s")
         parser.add_argument(
             "--workers", type=int, default=min(max((os.cpu_count() or 2) // 4, 1), 4), help="default: %(default)s"
@@ -44,6 +46,11 @@ class Command(BaseCommand):
     def handle(self, host: str, port: int, workers: int, samples: Path | None, **options: Any) -> None:
         if samples and not settings.DEMO:
             raise CommandError("--samples needs --demo: sample smears never go among a laboratory's own.")
+        if in_the_clear(host) and not (settings.DEMO or options["no_tls"]):
+            raise CommandError(
+                f"On {host}, passwords and patients' records would cross the network unencrypted. Put a TLS proxy "
+                "in front and set WBC_URL to its https:// address, or, on a network that you trust, add --no-tls."
+            )
         if workers < 1:
             raise CommandError("--workers must be at least 1, or nothing would be analysed.")
         try:
@@ -76,7 +83,7 @@ class Command(BaseCommand):
                 time.sleep(0.05)
             self.stdout.write(f"\nwbcportal is running at {installation.address()}/\n\n{sign_ins}")
             self.stdout.write(f"The data is in {settings.DATA_DIR}. Ctrl-C stops the portal.")
-            if host not in LOOPBACK and not settings.PUBLIC_URL.startswith("https:"):
+            if in_the_clear(host):
                 self.stdout.write("It listens beyond this computer without TLS: see docs/deployment.md.")
             self.stdout.flush()
             if settings.DEMO:
@@ -97,6 +104,11 @@ class Command(BaseCommand):
         if not User.objects.exists():
             return f"Make the first user at this one-time link:\n  {installation.first_user_link()}\n\n"
         return ""
+
+
+def in_the_clear(host: str) -> bool:
+    loopback = host in LOOPBACK or re.fullmatch(r"127(\.\d+){3}", host)
+    return not loopback and not settings.PUBLIC_URL.startswith("https:")
 
 
 def _last_checkpoint() -> None:

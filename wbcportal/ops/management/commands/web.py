@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 import waitress
+from django.conf import settings
 from django.core.management import BaseCommand
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
@@ -23,5 +24,11 @@ class Command(BaseCommand):
         application = get_wsgi_application()
         get_resolver().check()  # imports the views now, and not during the first request
         waitress.serve(
-            application, host=host, port=port, threads=4, max_request_body_size=MAX_BYTES + (1 << 20), _quiet=True
+            application,
+            host=host,
+            port=port,
+            threads=4,
+            max_request_body_size=MAX_BYTES + (1 << 20),
+            clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,  # it would drop X-Forwarded-Proto
+            _quiet=True,
         )

@@ -1,0 +1,87 @@
+"""Choosing events from the whole trail, and exporting them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime, time
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from wbcportal.accounts.models import User
+from wbcportal.accounts.permissions import Act, require
+from wbcportal.audit import trail
+from wbcportal.audit.models import Event
+from wbcportal.inspection.wording import details
+from wbcportal.lab.models import Site
+from wbcportal.smears.models import Smear
+
+# By how an event's action begins or ends.
+KINDS = {
+    "signing": ("Signatures and reports", r"^(smear\.signed|signature|report|amendment)"),
+    "flags": ("Flags and calls", r"^(flag|call)\."),
+    "review": ("Review of cells", r"^(cell\.|smear\.observed)"),
+    "uploads": ("Uploads", r"^(image|upload)\."),
+    "views": ("Views and exports", r"\.(viewed|exported)$"),
+    "refusals": ("Refusals", r"^(access|user|signature)\.(refused|locked_out)"),
+    "users": ("Users and sign-ins", r"^user\."),
+    "settings": ("Settings", r"^(site|thresholds|microscope|lis\.changed|audit\.new_key)"),
+}
+COLUMNS = ["event", "time", "who", "smear", "action", "what", "details", "reason", "before", "after", "seal"]
+# Where a spreadsheet may start a cell, whichever separator it splits on, and would read on as a formula.
+FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@＝＋－＠])""")
+
+
+def select(
+    *,
+    actor: str = "",
+    smear: int | None = None,
+    patient: int | None = None,
+    kind: str = "",
+    since: date | None = None,
+    until: date | None = None,
+    by: User,
+) -> QuerySet[Event]:
+    """Newest first. The days are the site's, and both count. The trail names patients, so reading it is audited."""
+    require(by, Act.AUDIT)
+    trail.record_view(by, None)
+    zone = Site.current().zone
+    wanted = {
+        "actor": User.normalize_username(actor),
+        "smear": smear,
+        "action__regex": kind and KINDS[kind][1],
+        "at__gte": since and datetime.combine(since, time.min, zone),
+        "at__lte": until and datetime.combine(until, time.max, zone),
+    }
+    events = Event.objects.filter(**{lookup: value for lookup, value in wanted.items() if value})
+    if patient:
+        own = Event.objects.filter(action__in=["patient.registered", "patient.corrected"], smear=None)
+        own = own.filter(summary__endswith=f" patient {patient}")
+        events = events.filter(Q(smear__in=Smear.objects.filter(patient=patient)) | Q(pk__in=own))
+    return events.order_by("-pk")
+
+
+def export_csv(filters: Mapping[str, Any], *, by: User) -> Iterator[str]:
+    """Audits the export at once, and returns its text to be streamed, oldest first."""
+    events = select(**filters, by=by).order_by("pk")
+    chosen = {name: value for name, value in filters.items() if value}
+    trail.record(by, "audit.exported", "Exported the audit trail", after=chosen)
+    return _text(events, Site.current())
+
+
+def _text(events: QuerySet[Event], site: Site) -> Iterator[str]:
+    yield "\ufeff" + ",".join(COLUMNS) + "\r\n"  # without the mark, Excel does not read the file as UTF-8
+    last = 0
+    while batch := list(events.filter(pk__gt=last)[:1000]):
+        buffer, last = io.StringIO(), batch[-1].pk
+        with timezone.override(site.zone):
+            csv.writer(buffer).writerows([FORMULA.sub(r"\1'", str(cell)) for cell in _row(event)] for event in batch)
+        yield buffer.getvalue()
+
+
+def _row(event: Event) -> list[object]:
+    at, said = timezone.localtime(event.at).isoformat(timespec="seconds"), " ".join(details(event))
+    row = [event.pk, at, event.actor, event.smear or "", event.action, event.summary, said, event.reason]
+    return [*row, event.before, event.after, event.seal]

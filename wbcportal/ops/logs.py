@@ -1,0 +1,25 @@
+"""An error's own words may quote a patient's name or a row of the database, so the log leaves them out."""
+
+import logging
+import traceback
+from typing import Any
+
+# These speak of the machine and the code, never of a record.
+TELLING = {"OSError", "ImportError", "MemoryError", "NameError", "AttributeError", "OperationalError", "KeyFault"}
+
+
+class Discreet(logging.Formatter):
+    def formatException(self, ei: Any) -> str:
+        chain: list[BaseException] = []
+        error = ei[1]
+        while error and error not in chain:
+            chain.append(error)
+            error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+        return "\nwhich led to\n".join(map(_described, reversed(chain)))
+
+
+def _described(error: BaseException) -> str:
+    kind = type(error)
+    words = str(error) if TELLING & {base.__name__ for base in kind.__mro__} else "(its message is left out)"
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return f"Traceback (most recent call last):\n{frames}{kind.__module__}.{kind.__qualname__}: {words}"
