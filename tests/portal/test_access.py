@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from tests.portal.bench import Person
 from wbcportal.audit.models import Event
+from wbcportal.ops.management.commands.up import in_the_clear
 from wbcportal.smears.models import Smear
 
 STAFF, PATHOLOGIST, ADMIN = {"staff"}, {"pathologist"}, {"admin"}
@@ -219,3 +221,12 @@ def test_odd_requests_are_refused_and_do_not_crash(staff, admin):
     assert Client().get("/api/v1/smears/", headers={"Authorization": "Token \xff\xfe"}).status_code == 401
     assert staff.api.post("/api/v1/patients/", "[" * 100_000, content_type="application/json").status_code == 400
     assert "too large" in staff.api.post("/api/v1/patients/", {"mrn": "x" * 4_000_000}).json()["detail"]
+
+
+def test_up_refuses_to_listen_beyond_loopback_without_tls(settings, monkeypatch):
+    assert [in_the_clear(host) for host in ("127.0.0.1", "localhost", "::1", "0.0.0.0", "")] == [False] * 3 + [True] * 2
+    monkeypatch.setattr("wbcportal.ops.management.commands.up._free", lambda *where: pytest.fail("It would listen."))
+    with pytest.raises(CommandError, match="unencrypted"):
+        call_command("up", host="0.0.0.0")
+    settings.PUBLIC_URL = "https://localhost"
+    assert not in_the_clear("0.0.0.0")
