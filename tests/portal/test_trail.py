@@ -50,9 +50,9 @@ def test_an_admin_filters_the_trail(staff, pathologist, admin):
     assert actions("actor=PAT&kind=views") == actions(f"smear={ours}&kind=views") == ["smear.viewed"]
     assert actions(f"since={timezone.localdate() + timedelta(days=2)}") == actions("until=2000-01-01") == []
     assert len(actions("since=0001-01-01&until=9999-12-31")) == Event.objects.count()
-    for typed, query in [("ab12", f"patient={patient}"), ("s-9", f"smear={ours}")]:
-        assert admin.browser.post("/audit/", {"identifier": typed}).headers["Location"] == f"/audit/?{query}"
-    assert "No patient or smear has this" in admin.browser.post("/audit/", {"identifier": "?"}).text
+    for typed, query in [({"mrn": "ab12"}, f"patient={patient}"), ({"accession": "s-9"}, f"smear={ours}")]:
+        assert admin.browser.post("/audit/", typed).headers["Location"] == f"/audit/?{query}"
+    assert "No patient has this" in admin.browser.post("/audit/", {"mrn": "?"}).text
     assert "Record number: AB 12." in admin.browser.get(f"/audit/?patient={patient}").text
     assert Event.objects.filter(action="audit.viewed", actor="ada").count() == 1
 

@@ -9,7 +9,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from tests.slides import drawn
-from wbcportal.audit import checkpoints, trail, triggers
+from wbcportal.audit import chain, trail, triggers
 from wbcportal.audit.models import End, Event
 from wbcportal.inspection.verifying import verify
 from wbcportal.reports.models import Delivery, Printout
@@ -27,7 +27,7 @@ def stores(db, settings, tmp_path):
 def events():
     for number in range(6):
         trail.record("sam", "test.noted", f"Note {number} for Dvořák", after={"µ": 0.1 * number}, reason="a\nb")
-    checkpoints.write()
+    chain.checkpoint()
     assert verify().faults == []
     return list(Event.objects.order_by("pk").values_list("pk", flat=True))
 
@@ -36,7 +36,7 @@ def events():
 def signed(staff):
     smear = staff.analysed(drawn(lymphocyte=2))
     assert staff.sign(smear, comment="Short").status_code == 200
-    checkpoints.write()
+    chain.checkpoint()
     found = verify()
     assert (found.faults, found.counts["reports"], found.counts["PDFs"], found.counts["images"]) == ([], 1, 1, 2)
     return smear
@@ -76,6 +76,12 @@ def test_a_changed_event(events, change):
     ]
 
 
+def test_a_trail_that_was_changed_all_through_is_not_blamed_on_the_key(events):
+    Event.objects.update(actor="pat")
+    chain._proven.clear()  # as in a new process
+    assert verify().faults == [f"Events {events[0]} to {events[5]} were changed or inserted."]
+
+
 @pytest.mark.parametrize("place", [0, 3])
 def test_a_removed_event(events, place):
     remove(Event, events[place])
@@ -103,7 +109,7 @@ def test_a_cut_off_tail_even_after_the_trail_has_gone_on(events):
     End.objects.update(link=f"{events[3]}:{Event.objects.get(pk=events[3]).seal}")
     assert verify().faults == [f"The trail was cut off after event {events[3]}: it had reached event {events[5]}."]
     trail.record("sam", "test.noted", "Later")
-    checkpoints.write()
+    chain.checkpoint()
     assert verify().faults == [f"Event {events[5]} was removed."]
 
 
@@ -126,7 +132,7 @@ def test_a_checkpoint_is_added_with_a_commit_and_never_written_twice(
 ):
     [first] = settings.MEDIA_ROOT.glob("audit/*/*")
     written = first.stat().st_mtime_ns
-    checkpoints.write()
+    chain.checkpoint()
     with django_capture_on_commit_callbacks(execute=True):
         trail.record("sam", "smear.signed", "Signed the report")
     assert (verify().counts["checkpoints"], first.stat().st_mtime_ns) == (2, written)
@@ -201,12 +207,12 @@ def test_a_new_key_is_on_the_record_and_guards_the_old_events_from_then_on(event
     old = settings.AUDIT_KEY_FILE.rename(settings.AUDIT_KEY_FILE.with_name("old"))
     call_command("newauditkey", reason="The disk died", stdout=StringIO())
     trail.record("sam", "test.noted", "Later")
-    checkpoints.write()
+    chain.checkpoint()
     call_command("verify", stdout=(printed := StringIO()))
     assert "The key was replaced" in printed.getvalue()
     assert "(The disk died)" in printed.getvalue()
     Event.objects.filter(pk=events[1]).update(actor="pat")
     assert "have been changed since" in verify().faults[0]
     old.rename(settings.AUDIT_KEY_FILE)
-    with pytest.raises(CommandError, match="Faults found"):
-        call_command("verify", stdout=StringIO())
+    chain._proven.clear()
+    assert "is not the key" in verify().faults[0]

@@ -70,7 +70,7 @@ def test_no_identifier_reaches_a_log_a_url_a_file_name_or_the_broker(portal, ope
             page.get_by_text("MRN77123").first.wait_for()
             note(page)
         page = visit("admin", "/audit/")
-        page.get_by_label("record number or accession").fill("MRN77123")
+        page.get_by_label("Record number").fill("MRN77123")
         page.keyboard.press("Enter")
         page.wait_for_url("**/audit/?patient=*")
         note(page)

@@ -7,11 +7,11 @@ next event names both. Every event is thus named by one later event, or is an en
 
 from django.db import transaction
 
-from wbcportal.audit import seals
+from wbcportal.audit import checkpoints, seals
 from wbcportal.audit.models import End, Event
 
 NEW_KEY = "audit.new_key"
-SAMPLE = 200  # events; one good seal among them proves the key, so that a few changed ones do not stop the portal
+SAMPLE = 200  # events; one good seal among them proves the key
 
 _proven: set[bytes] = set()
 
@@ -31,12 +31,17 @@ def append(event: Event, key: bytes) -> None:
             End.objects.filter(pk__in=[pk for pk, _ in ends[1:]]).delete()
 
 
+def checkpoint() -> None:
+    if ends := " ".join(sorted(End.objects.values_list("link", flat=True))):
+        checkpoints.save(ends, key())
+
+
 def key() -> bytes:
     """The key that sealed the latest events. Raises KeyFault rather than go on under another."""
     try:
         found = seals.read_key()
     except seals.KeyFault:
-        if Event.objects.exists():
+        if Event.objects.exists() or checkpoints.newest():
             raise
         found = seals.make_key()
     if found not in _proven:
@@ -52,5 +57,7 @@ def _prove(key: bytes) -> None:
             return
         if action == NEW_KEY:
             break
-    if latest:
+    if (name := checkpoints.newest()) and checkpoints.read(name, key):  # so it is the events that were changed
+        _proven.add(key)
+    elif latest:
         raise seals.KeyFault(f"{seals.where()} is not the key that sealed the latest audit events. {seals.REMEDY}")

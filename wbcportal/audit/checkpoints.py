@@ -5,16 +5,10 @@ from collections.abc import Iterator
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from wbcportal.audit import chain, seals
-from wbcportal.audit.models import End
+from wbcportal.audit import seals
 
 FOLDER = "audit"
 EVENTS_A_FOLDER = 10_000
-
-
-def write() -> None:
-    if ends := " ".join(sorted(End.objects.values_list("link", flat=True))):
-        save(ends, chain.key())
 
 
 def save(ends: str, key: bytes) -> None:
@@ -26,10 +20,14 @@ def save(ends: str, key: bytes) -> None:
 
 
 def folders() -> Iterator[list[str]]:
-    """The checkpoints' names, a folder at a time."""
-    for folder in sorted(default_storage.listdir(FOLDER)[0] if default_storage.exists(FOLDER) else []):
+    """The checkpoints' names, a folder at a time, the newest folder first."""
+    for folder in sorted(default_storage.listdir(FOLDER)[0] if default_storage.exists(FOLDER) else [], reverse=True):
         files = sorted(default_storage.listdir(f"{FOLDER}/{folder}")[1])
         yield [f"{FOLDER}/{folder}/{file}" for file in files if file[:10].isdecimal()]
+
+
+def newest() -> str | None:
+    return next((names[-1] for names in folders() if names), None)
 
 
 def newest_in(name: str) -> int:

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Model
 from django.utils import timezone
 
-from wbcportal.audit import chain, checking, checkpoints, seals
+from wbcportal.audit import chain, checking, seals
 from wbcportal.audit.models import Event
 
 # No user name may hold a bracket, so nobody can pass for these.
@@ -56,7 +56,7 @@ def record(
     )
     chain.append(event, chain.key())
     if not action.startswith(FREQUENT):
-        transaction.on_commit(checkpoints.write, robust=True)
+        transaction.on_commit(chain.checkpoint, robust=True)
 
 
 @transaction.atomic
@@ -70,7 +70,7 @@ def start_new_key(reason: str) -> None:
     after = canonical({"sha256": checking.digest(Event.objects.all())})
     summary = "Replaced the audit trail's lost key"
     chain.append(Event(actor=COMMAND_LINE, action=chain.NEW_KEY, summary=summary, after=after, reason=reason), key)
-    transaction.on_commit(checkpoints.write)
+    transaction.on_commit(chain.checkpoint)
 
 
 def record_view(actor: object, smear: int | None) -> None:

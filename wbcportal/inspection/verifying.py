@@ -12,7 +12,7 @@ from django.core.exceptions import SuspiciousFileOperation
 from django.core.files.storage import default_storage
 from django.db.models import Q
 
-from wbcportal.audit import checkpoints
+from wbcportal.audit import chain
 from wbcportal.audit.checking import Findings, check_trail
 from wbcportal.audit.models import Event
 from wbcportal.reports.models import Printout
@@ -47,7 +47,7 @@ def verify() -> Findings:
     found.counts |= counts
     if not found.faults:
         with suppress(OSError):  # a backup may be read-only
-            checkpoints.write()
+            chain.checkpoint()
     return found
 
 

@@ -19,13 +19,14 @@ from wbcportal.lab.models import Site, WbcUnit
 from wbcportal.lab.spelling import age_text
 from wbcportal.lab.thresholds import THRESHOLDS
 from wbcportal.smears.models import LAYOUTS, Ground, Mark, Priority, Sex, Status
-from wbcportal.smears.observations import GRADED, SMUDGES
+from wbcportal.smears.observations import GRADED, GRADES, SMUDGE_CHOICES, SMUDGES
 
 LABELS = {str(label): label.text for label in Label}
 FLAGS = dict(Ground.choices) | {str(flag): flag.text for flag in Aml}
-# For machines, or already said by the event's summary.
-UNSAID = {"sha256", "pdf_sha256", "referred", "is_active", "call", SMUDGES, *GRADED}
-TITLES = {
+UNSAID = {"sha256", "pdf_sha256", "referred", "is_active", "call"}  # for machines, or in the summary's own words
+ECHOED = {"flag", "version", SMUDGES, *GRADED}  # left out where the summary has their first value
+TITLES = GRADED | {
+    SMUDGES: "smudge cells",
     "mrn": "record number",
     "birth_date": "date of birth",
     "birth_estimated": "date of birth estimated",
@@ -49,6 +50,8 @@ CODES: dict[str, dict[Any, Any]] = {
     "layout": dict(LAYOUTS),
     "roles": dict(Role.choices),
     "wbc_unit": dict(WbcUnit.choices),
+    SMUDGES: SMUDGE_CHOICES,
+    **dict.fromkeys(GRADED, GRADES),
     "cell": LABELS | dict(Mark.choices) | {"possible blast": "Possible blast"},
     **dict.fromkeys(("flag", "flags", "conclusion"), FLAGS),
 }
@@ -59,12 +62,12 @@ LISTED_APART = ("intervals", "phrases")
 def details(event: Event) -> list[str]:
     try:
         before, after = json.loads(event.before or "{}"), json.loads(event.after or "{}")
-        return _sentences(event.action, before, after)
+        return _sentences(event, before, after)
     except (ValueError, TypeError, KeyError):  # someone has changed it, which `verify` reports
         return [f"Before: {event.before}", f"After: {event.after}"]
 
 
-def _sentences(action: str, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+def _sentences(event: Event, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     sentences: list[str] = []
     cells = defaultdict(list)
     for name in before | after:
@@ -75,17 +78,18 @@ def _sentences(action: str, before: dict[str, Any], after: dict[str, Any]) -> li
             for verb, these, those in [("Removed", before[name], after[name]), ("Added", after[name], before[name])]:
                 sentences += [f"{verb} the {TITLES[name]} {_item(each)}." for each in these if each not in those]
         elif name not in UNSAID and (old := _text(name, was)) != (new := _text(name, now)):
-            sentences.append(_sentence(_title(action, name), old, new, stated=name not in before))
+            echoed = name in ECHOED and not old and new in event.summary
+            sentences += [] if echoed else [_sentence(_title(event.action, name), old, new)]
     for (old, new), ids in cells.items():
         which = f"cell {ids[0]}" if len(ids) == 1 else f"cells {', '.join(sorted(ids, key=int))}"
-        sentences.append(_sentence(which, old, new, stated=False))
+        sentences.append(_sentence(which, old, new))
     return sentences
 
 
-def _sentence(title: str, old: str, new: str, *, stated: bool) -> str:
+def _sentence(title: str, old: str, new: str) -> str:
     if old == new:
         text = f"{title}: stays {new or 'as it was'}"
-    elif stated or not old:
+    elif not old:
         text = f"{title}: {new}"
     else:
         text = f"{title}: from {old} to {new}" if new else f"{title}: removed (it was {old})"

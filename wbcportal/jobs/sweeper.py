@@ -11,7 +11,7 @@ from django.db import close_old_connections
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from wbcportal.audit import checkpoints
+from wbcportal.audit import chain
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job, State, Worker
 
@@ -36,7 +36,7 @@ def sweep() -> None:
     if queue.due(queue.SOON).exists():
         broker.wake()
         broker.forget_delivered()
-    checkpoints.write()
+    chain.checkpoint()
 
 
 def bury(worker: str, error: str | None) -> None:

@@ -9,6 +9,11 @@ TELLING = {"OSError", "ImportError", "MemoryError", "NameError", "AttributeError
 
 
 class Discreet(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        if record.exc_info and (error := record.exc_info[1]):  # Celery quotes the error in its own line too
+            record.message = record.message.replace(repr(error), type(error).__name__)
+        return super().formatMessage(record)
+
     def formatException(self, ei: Any) -> str:
         chain: list[BaseException] = []
         error = ei[1]

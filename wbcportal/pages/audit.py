@@ -25,18 +25,18 @@ class Filter(forms.Form):
     since = DayField(label="From", required=False)
     until = DayField(label="To", required=False)
     smear = forms.IntegerField(label="Smear number", required=False, min_value=1, max_value=2**62)
-    patient = forms.IntegerField(label="Patient number", required=False, min_value=1, max_value=2**62)
-    identifier = forms.CharField(label="Or record number or accession", required=False, max_length=64)
+    patient = forms.IntegerField(required=False, min_value=1, max_value=2**62, widget=forms.HiddenInput)
+    mrn = forms.CharField(label="Record number", required=False, max_length=64)
+    accession = forms.CharField(required=False, max_length=64)
 
     def clean(self) -> dict[str, Any]:
-        """An identifier becomes our own number for it, which may stand in a URL."""
+        """An identifier becomes our own number for its record, which may stand in a URL."""
         values = self.cleaned_data
-        if typed := key(values.pop("identifier", "")):
-            patient = Patient.objects.filter(mrn_key=typed).values_list("pk", flat=True).first()
-            smear = Smear.objects.filter(accession_key=typed).values_list("pk", flat=True).last()
-            if not (patient or smear):
-                self.add_error("identifier", "No patient or smear has this.")
-            values |= {"patient": patient, "smear": None if patient else smear}
+        for field, name, records in [("mrn", "patient", Patient.objects), ("accession", "smear", Smear.objects)]:
+            if typed := key(values.pop(field, "")):
+                values[name] = records.filter(**{f"{field}_key": typed}).values_list("pk", flat=True).last()
+                if not values[name]:
+                    self.add_error(field, f"No {name} has this.")
         return {name: value for name, value in values.items() if value}
 
 

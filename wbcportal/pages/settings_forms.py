@@ -31,6 +31,8 @@ def number(label: str, **options: Any) -> Spelt:
 
 
 class SiteForm(forms.ModelForm):
+    field_order = ["name", "address", "time_zone", "method", "wbc_unit", "wbc_corrected", "call_hours", "second_signer"]
+
     class Meta:
         model = Site
         fields = [name for name in Site.settable() if name not in ("intervals", "phrases")]

@@ -16,7 +16,7 @@ from filelock import Timeout
 
 from analysis.datasets import DatasetError, Sample, read_dataset
 from wbcportal.accounts.models import User
-from wbcportal.audit import checkpoints
+from wbcportal.audit import chain
 from wbcportal.jobs.sweeper import HEARTBEAT, every, sweep
 from wbcportal.ops import folders, installation
 from wbcportal.ops.processes import Supervisor
@@ -113,7 +113,7 @@ def in_the_clear(host: str) -> bool:
 
 def _last_checkpoint() -> None:
     with suppress(DatabaseError):  # the sweeper writes it at the next start
-        checkpoints.write()
+        chain.checkpoint()
 
 
 def _free(host: str, port: int) -> int:
