@@ -12,7 +12,7 @@ function show(markup) {
 async function poll() {
   const response = await fetch(alert.dataset.source, { headers: { "X-Background": "1" }, redirect: "manual", signal: AbortSignal.timeout(20_000) }).catch(() => null);
   if (response?.ok) show(await response.text());
-  else if (response?.type === "opaqueredirect") show(""); // signed out, so no patient is named
+  else if (response?.type === "opaqueredirect" || [401, 403].includes(response?.status)) show(""); // signed out, so no patient is named
 }
 
 alert.addEventListener("submit", async (event) => {

@@ -17,7 +17,7 @@ import { Panel } from "./panel.js";
 import { DropZone, Progress } from "./progress.js";
 import { look } from "./shown.js";
 import { SIGNING_DIALOGS } from "./signing.js";
-import { isOpen, isSending, start, state, update } from "./store.js";
+import { isSending, start, state, takesImages, update } from "./store.js";
 import { Tally } from "./tally.js";
 import { Toolbar } from "./toolbar.js";
 import { Trend } from "./trend.js";
@@ -32,7 +32,7 @@ const DIALOGS = { ...FORMS, ...SIGNING_DIALOGS, explanation: Explanation, gradin
 function Station() {
   useEffect(look);
   const cells = currentCells();
-  const awaitsImages = isOpen() && !state.images.length && ["cells", "images"].includes(state.tab);
+  const awaitsImages = takesImages() && !state.images.length && ["cells", "images"].includes(state.tab);
   const Tab = TABS[state.tab];
   const Dialog = DIALOGS[state.dialog?.kind];
   const view = { "--tile": `${state.tile}px`, "--light": state.brightness === 1 ? "none" : `brightness(${state.brightness})` };
@@ -57,7 +57,7 @@ const Page = () => html`<${Trouble} />${state.smear ? html`<${Station} />` : htm
 function onDrag(event) {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault(); // or the browser would leave the page to show the file
-  const accepts = Boolean(state.smear) && isOpen();
+  const accepts = Boolean(state.smear) && takesImages();
   document.body.classList.toggle("dragging", accepts && event.type === "dragover");
   if (event.type !== "drop") return;
   if (accepts) addDropped(event.dataTransfer);

@@ -13,7 +13,7 @@ export function AskOpinion() {
 
 export function Opinion({ cells }) {
   const { opinion, disputedOnly, smear } = state;
-  if (!opinion || smear.status === "void" || (!opinion.flags && (opinion.status === "outdated" || !isOpen()))) return null;
+  if (!opinion || ["void", "retracted"].includes(smear.status) || (!opinion.flags && (opinion.status === "outdated" || !isOpen()))) return null;
   const title = `Second opinion (${settings.methods[opinion.method].toLowerCase()})`;
   if (opinion.status === "running" && isOpen()) {
     return html`<p class="notice" role="status"><b>${title}:</b> ${opinion.seen} of ${some(opinion.images, "image")} done. You need not wait for it.</p>`;

@@ -6,7 +6,7 @@ import { kept } from "./kept.js";
 import { Morphology } from "./morphology.js";
 import { Chooser } from "./progress.js";
 import { Actions } from "./signing.js";
-import { attempt, isOpen, open, state } from "./store.js";
+import { attempt, isOpen, open, state, takesImages } from "./store.js";
 import { Facts, Field, html, settings, some } from "./ui.js";
 
 const LAYOUTS = settings.layouts;
@@ -49,7 +49,7 @@ function Smudges() {
 
 function Choice({ name, label, options }) {
   const change = (event) => attempt("PATCH", "", { [name]: event.target.value || null });
-  return html`<${Field} as="select" name=${name} label=${label} value=${state.smear[name] ?? ""} disabled=${!isOpen()} onChange=${change}>
+  return html`<${Field} as="select" name=${name} label=${label} value=${state.smear[name] ?? ""} disabled=${!takesImages()} onChange=${change}>
     ${Object.entries(options).toSorted(([a], [b]) => Boolean(a) - Boolean(b)).map(([code, text]) => html`<option value=${code}>${text}</option>`)}
   <//>`;
 }
@@ -72,10 +72,10 @@ function Method() {
       screened.length > 0 && ["AML screen (classical)", `positive on ${screened.filter(screensPositive).length} of ${some(screened.length, "image")}`],
     ]} />`}
     ${isOpen() && html`<div class="row">
-      ${state.images.length > 0 && html`<${Chooser}>Add images<//><button disabled=${smear.status === "analysing"} onClick=${() => attempt("POST", "reanalyse/")}>Analyse again</button>`}
+      ${takesImages() && state.images.length > 0 && html`<${Chooser}>Add images<//><button disabled=${smear.status === "analysing"} onClick=${() => attempt("POST", "reanalyse/")}>Analyse again</button>`}
       <button onClick=${() => open({ kind: "tally" })}>${kept("tally") || smear.differential.manual ? "Go on counting…" : "Count by hand…"}</button>
       <button onClick=${() => open({ kind: "order" })}>Edit order…</button>
-      <button disabled=${smear.referred && !settings.user.decides} onClick=${() => open({ kind: "void" })}>Void…</button>
+      <button disabled=${(smear.referred && !settings.user.decides) || smear.preliminary || !takesImages()} onClick=${() => open({ kind: "void" })}>Void…</button>
     </div>`}
   </section>`;
 }

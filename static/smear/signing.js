@@ -20,6 +20,8 @@ function whyNotSign(refusal = state.signing.refusal) {
   return state.smear.differential.smudges?.counted === null && "Choose first how the smudge cells count.";
 }
 
+const mayRelease = () => !whyNotSign(state.signing.preliminary_refusal);
+
 /** The dialog opens at once, even to refuse: a password typed in haste must never reach the gallery's keys. */
 export const startSigning = ask("sign");
 
@@ -113,7 +115,8 @@ function Work() {
       <button disabled=${amendment && !signing.may_amend} onClick=${ask("refer")}>Refer…</button>
       ${amendment ? signing.may_amend && html`<button disabled=${saving} onClick=${ask("abandon")}>Abandon…</button>` : html`<${AskOpinion} />`}
     </div>
-    ${refusal && html`<p class="muted small">${refusal}</p>`}`;
+    ${refusal && html`<p class="muted small">${refusal}</p>`}
+    ${refusal && mayRelease() && html`<button onClick=${ask("preliminary")}>Preliminary report…</button>`}`;
 }
 
 function Outcome() {
@@ -127,7 +130,7 @@ export function Actions() {
   const { smear, signing } = state;
   const last = signing.versions.at(-1);
   const more = [
-    !whyNotSign(signing.preliminary_refusal) && !state.edits.length && ["preliminary", "Preliminary…"],
+    mayRelease() && !whyNotSign() && ["preliminary", "Preliminary report…"],
     smear.status === "signed" && signing.may_amend && ["amend", "Amend…"],
     last && last.status !== "retracted" && ["retract", "Retract…"],
     !smear.refiled_as && [last ? "refile" : "move", "Wrong patient…"],

@@ -53,7 +53,8 @@ export function prefer(changes) {
   update(changes);
 }
 
-export const isOpen = () => settings.open.includes(state.smear.status);
+export const isOpen = () => (state.smear.status === "amending" ? state.signing.may_amend : settings.open.includes(state.smear.status));
+export const takesImages = () => isOpen() && state.smear.status !== "amending";
 export const isSending = (entry) => entry.state === "waiting" || entry.state === "sending";
 export const open = (dialog) => update({ dialog });
 export const close = () => update({ dialog: null });

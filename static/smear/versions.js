@@ -15,7 +15,7 @@ export function Password({ meaning, ...attributes }) {
 export function Versions() {
   return html`<ul class="log small" aria-label="Versions of the report">${state.signing.versions.toReversed().map(({ version, status, signature, reason }) => html`<li>
     <a href="${settings.report}${version}/">${sentence(status)}, version ${version}</a>${" "}
-    <span class="muted">${signature.name}, ${minute(signature.at)}${reason && html`: <span class="typed">${reason}</span>`}</span>
+    <span class="muted">· ${signature.name}, ${minute(signature.at)}${reason && html`: <span class="typed">${reason}</span>`}</span>
   </li>`)}</ul>`;
 }
 

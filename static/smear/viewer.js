@@ -5,7 +5,7 @@ import { addCell } from "./edits.js";
 import { Caption, imagesInOrder, imageTitle, Names } from "./images.js";
 import { choose, modifiers, relabelSelected, select, selectedCells } from "./selection.js";
 import { Stage } from "./stage.js";
-import { isOpen, open, state, update } from "./store.js";
+import { isOpen, open, state, takesImages, update } from "./store.js";
 import { html, useEffect, useLayoutEffect, useState } from "./ui.js";
 
 const TOOLS = {
@@ -80,7 +80,7 @@ export function Viewer({ cells }) {
       <label class="check"><input type="checkbox" checked=${overlay} onChange=${() => setOverlay(!overlay)} />Overlay</label>
       <span class="grow"></span>
       ${removable && html`<button class="quiet" aria-keyshortcuts="Delete" onClick=${() => relabelSelected("artefact")}>Not a cell</button>`}
-      ${isOpen() && image.status !== "excluded" && html`<button class="quiet" onClick=${() => open({ kind: "exclude", image })}>Exclude this image…</button>`}
+      ${takesImages() && image.status !== "excluded" && html`<button class="quiet" onClick=${() => open({ kind: "exclude", image })}>Exclude this image…</button>`}
     </div>
     <${Stage} image=${image} focus=${current?.image === image.id && current.box} onPoint=${onPoint}>${(view) => html`
       <svg class="field-view" viewBox="${view.x} ${view.y} ${view.width} ${view.height}" preserveAspectRatio="none" aria-hidden="true">

@@ -19,6 +19,8 @@ from wbcportal.smears.findings import Found, save_findings
 from wbcportal.smears.models import Call, Sheet
 
 PASSWORD = "a long enough password"
+NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
+LEUKAEMIC = {"blast": 60, "lymphocyte": 140}
 PHONED = {"recipient": "The ward's doctor", "reached": True, "read_back": True}
 NO_ANSWER = {"recipient": "The ward", "reached": False}
 numbers = itertools.count(1)
@@ -106,6 +108,13 @@ class Person:
 
     def observe(self, smear, name, value, version=0):
         return self.send(f"smears/{smear}/observations/", edit=str(uuid4()), name=name, value=value, version=version)
+
+    def report(self, smear):
+        """The latest version's snapshot."""
+        return self.get(f"smears/{smear}/reports/")[-1]["content"]
+
+    def to_phone(self, smear):
+        return [call["about"] for call in self.get(f"smears/{smear}/calls/") if not call["closed_at"]]
 
     def attest(self, smear, action, **fields):
         revision = fields.pop("revision") if "revision" in fields else self.smear(smear)["revision"]

@@ -3,12 +3,10 @@ import hashlib
 import pytest
 from django.db import IntegrityError, transaction
 
+from tests.portal.bench import LEUKAEMIC, NORMAL
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Attempt, Decision, Flag, Patient, Prediction, Report
-
-NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
-LEUKAEMIC = {"blast": 60, "lymphocyte": 140}
 
 
 def test_staff_sign_a_routine_smear_once(staff):

@@ -156,19 +156,27 @@ def _calls(smear: Smear, user: User) -> dict[str, Any]:
 
 def _choices(smear: Smear, user: User) -> dict[str, Any]:
     verdicts = Verdict if smear.aml in BLAST_GROUNDS else ()
-    first = signing.first_signature(smear) if (two := signing.needs_two(smear)) else None
-    overruled = signed_flags(smear, Verdict.OVERRULE if verdicts else None, Verdict.OVERRULE)
-    left = calls.findings(overruled, smear.differential)
+    first = signing.first_signature(smear)
     return {
         "comment_on": signing.reasons_for_comment(smear, user),
         "conclusions": {verdict: conclude(smear, verdict)[1] for verdict in verdicts},
         "unconfirmed": unconfirmed_flags(smear)["message"],
-        # A call about a flag is not needed if overruling takes the finding out of the report.
-        "untried": [
-            {"id": call.pk, "topic": call.topic, "about": call.about, "goes_if_overruled": call.topic not in left}
-            for call in calls.untried(smear)
-            if not phoning.has_lapsed(call, smear, smear.flags, user)
-        ],
-        "needs_two": two,
+        "untried": _untried(smear, user),
+        "needs_two": signing.needs_two(smear),
         "first": first and {name: getattr(first, name) for name in ("signature", "verdict", "apl_verdict", "comment")},
     }
+
+
+def _untried(smear: Smear, user: User) -> list[dict[str, Any]]:
+    """What the signer has to phone. Overruling a flag spares its call, if the finding then leaves the report."""
+    overruled = signed_flags(smear, Verdict.OVERRULE if smear.aml in BLAST_GROUNDS else None, Verdict.OVERRULE)
+    standing = [call for call in calls.untried(smear) if not phoning.has_lapsed(call, smear, smear.flags, user)]
+    due = [
+        ({call.topic: call.about for call in standing}, calls.findings(overruled, smear.differential)),
+        (calls.if_confirmed(smear, smear.flags), calls.if_confirmed(smear, overruled)),
+    ]
+    return [
+        {"topic": topic, "about": about, "goes_if_overruled": topic not in left}
+        for found, left in due
+        for topic, about in found.items()
+    ]

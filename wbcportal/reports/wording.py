@@ -10,6 +10,7 @@ from django.utils.dateformat import format as spell
 
 from analysis.flags import Aml
 from wbcportal.accounts.models import Role
+from wbcportal.reports.conclusions import UNCONFIRMED
 from wbcportal.smears.models import Priority, Sex
 from wbcportal.smears.observations import NOT_ASSESSED
 
@@ -133,7 +134,7 @@ class Wording:
         grave = [flags["message"]]
         lesser = []
         if flags["apl"]:
-            confirmed = ". The pathologist confirmed this flag" if flags.get("apl_verdict") else ""
+            confirmed = ". The pathologist confirmed this flag" if flags.get("apl_verdict") else f". {UNCONFIRMED}"
             grave.append(f"Exclude APL now: acute promyelocytic leukaemia is suspected{confirmed}")
         elif flags.get("apl_verdict"):
             lesser.append("The pathologist overruled the APL flag. A smear cannot exclude APL")

@@ -80,7 +80,8 @@ def needs_two(smear: Smear) -> bool:
 
 
 def first_signature(smear: Smear) -> FirstSignature | None:
-    return smear.first_signatures.filter(revision=smear.revision).order_by("pk").last()
+    """The one that waits for a second, if any does."""
+    return smear.first_signatures.filter(revision=smear.revision).order_by("pk").last() if needs_two(smear) else None
 
 
 def sign(
@@ -101,17 +102,15 @@ def sign(
     _open_overdue(smear, by)
     with attesting(smear, signer, check_signable) as smear:
         flags = _decided(smear, flag_decision, apl_decision or flag_decision)
-        verdicts = {"verdict": flags["verdict"] or "", "apl_verdict": flags["apl_verdict"] or ""}
-        first = first_signature(smear) if needs_two(smear) else None
-        if first and (first.signature["user"] == by.username or verdicts.items() - vars(first).items()):
-            first = None
-        if first:
+        if first := _seconded(smear, flags, by):
             comment = first.comment if comment in ("", first.comment) else f"{first.comment}\n{by.name}: {comment}"
         if not comment and (reasons := reasons_for_comment(smear, by)):
             raise ValidationError({"comment": f"Comment on {'; '.join(reasons)}."})
+        if smear.status == Status.AMENDING:
+            calls.open_due(smear, by=by, decided=flags)
         if needs_two(smear) and not first:
             _phone(smear, flags, call, by)
-            _sign_first(smear, verdicts, comment, by)
+            _sign_first(smear, flags, comment, by)
             return smear
         with changing(smear.pk) as smear:
             calls.correct(smear, lapsed_calls(smear, flags, by), "The signed report does not bear it out.", by=by)
@@ -142,7 +141,7 @@ def _require_finished(smear: Smear) -> None:
 
 
 def _open_overdue(smear: Smear, by: User) -> None:
-    """For a smear that was last changed before there were calls. They must outlast a refusal, to be seen."""
+    """Calls that fell due while the smear did not change, as in an upgrade. They outlast a refusal, to be seen."""
     if smear.status == Status.READY and calls.findings(smear.flags, smear.differential):
         with locked(smear.pk) as current:
             if current.status == Status.READY:
@@ -166,7 +165,19 @@ def _phone(smear: Smear, flags: Mapping[str, Any], call: Said | None, by: User) 
         raise ValidationError({"call": f"Phone this result first, or try to: {about}. {HOW_TO_SEND}"})
 
 
-def _sign_first(smear: Smear, verdicts: Mapping[str, str], comment: str, by: User) -> None:
+def _verdicts(flags: Mapping[str, Any]) -> dict[str, str]:
+    return {name: flags[name] or "" for name in ("verdict", "apl_verdict")}
+
+
+def _seconded(smear: Smear, flags: Mapping[str, Any], by: User) -> FirstSignature | None:
+    """Another person's first signature, if it decides the flags in the same way."""
+    if not (first := first_signature(smear)) or first.signature["user"] == by.username:
+        return None
+    return first if _verdicts(vars(first)) == _verdicts(flags) else None
+
+
+def _sign_first(smear: Smear, flags: Mapping[str, Any], comment: str, by: User) -> None:
+    verdicts = _verdicts(flags)
     signed = json.loads(trail.canonical(signature(by, "Reviewed", timezone.now())))
     smear.first_signatures.create(revision=smear.revision, **verdicts, comment=comment, signature=signed)
     summary = "Signed, pending a second pathologist"

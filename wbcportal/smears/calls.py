@@ -11,10 +11,11 @@ from analysis.differential import rounded
 from analysis.flags import Aml
 from wbcportal.audit import trail
 from wbcportal.lab.models import Site
-from wbcportal.smears.models import Call, Closure, Smear, Status, Topic
+from wbcportal.smears.models import Call, Closure, Smear, Status, Topic, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
 CRITICAL = {"WBC under": Topic.LOW_WBC, "WBC over": Topic.HIGH_WBC, "ANC under": Topic.LOW_ANC}
+UNCOVERED = "The earlier call no longer stands in for it."
 FROM_THE_ANALYSER = (Topic.LOW_WBC, Topic.HIGH_WBC)
 
 
@@ -32,12 +33,20 @@ def findings(flags: Mapping[str, Any], differential: Mapping[str, Any]) -> dict[
     return found
 
 
-def open_due(smear: Smear, *, by: object, counted: bool = True) -> None:
-    """Open a call for each finding that has none. Until the cells are `counted`, only the WBC can be one."""
-    found, suspected = findings(smear.flags, smear.differential), smear.flags["aml"] == Aml.SUSPECTED
-    for topic, about in found.items():
-        if (counted or topic in FROM_THE_ANALYSER) and (topic != Topic.BLASTS or smear.flags.get("new_blasts", True)):
-            _open_once(smear, topic, about, topic == Topic.BLASTS and suspected, by)
+def open_due(smear: Smear, *, by: object, counted: bool = True, decided: Mapping[str, Any] | None = None) -> None:
+    """Open a call for each finding that has none. Until the cells are `counted`, only the WBC can be one.
+
+    A flag that the signed report overruled opens none in an amendment, until that has `decided` its flags anew.
+    """
+    flags, overruled = decided or smear.flags, () if decided else _overruled(smear)
+    for topic, about in _news(smear, flags).items():
+        if (counted or topic in FROM_THE_ANALYSER) and topic not in overruled:
+            _open_once(smear, topic, about, _is_grave(topic, flags), by)
+
+
+def if_confirmed(smear: Smear, flags: Mapping[str, Any]) -> dict[str, str]:
+    """What an amendment with these flags would have to phone, of those that the signed report overruled."""
+    return {topic: about for topic, about in _news(smear, flags).items() if topic in _overruled(smear)}
 
 
 def open_correction(smear: Smear, about: str, *, by: object) -> None:
@@ -78,11 +87,13 @@ def correct(smear: Smear, calls: QuerySet[Call], why: str, *, by: object) -> Non
 
 def _open_once(smear: Smear, topic: str, about: str, grave: bool, by: object) -> None:
     own = of_patient(smear).filter(topic=topic).exclude(closure=Closure.WITHDRAWN)
+    covered = own.filter(closure=Closure.PHONED_BEFORE)
+    close([call for call in covered if not _lately_phoned(call)], Closure.WITHDRAWN, UNCOVERED, by=by)
     if (standing := own.filter(grave__gte=grave).last()) and (standing.closed_at or standing.about == about):
         return
     if standing:
         own.filter(pk=standing.pk).update(about=about, grave=grave)
-    elif not _is_reported(smear, topic, grave):
+    else:
         close(own.filter(closed_at=None), Closure.WITHDRAWN, "A graver finding takes its place.", by=by)
         call = smear.calls.create(patient=smear.patient, topic=topic, about=about, grave=grave)
         _record(call, by)
@@ -91,17 +102,34 @@ def _open_once(smear: Smear, topic: str, about: str, grave: bool, by: object) ->
             close([call], Closure.PHONED_BEFORE, note, by=by)
 
 
-def _is_reported(smear: Smear, topic: str, grave: bool) -> bool:
-    """An amendment phones only what the signed report does not say already."""
+def _news(smear: Smear, flags: Mapping[str, Any]) -> dict[str, str]:
+    """The findings, less blasts that are known and, in an amendment, all that the signed report says already."""
+    found = findings(flags, smear.differential)
+    if not flags.get("new_blasts", True):
+        found.pop(Topic.BLASTS, None)
     if smear.status != Status.AMENDING:
-        return False
+        return found
     signed = smear.reports.latest("version").content
     reported = findings(signed["flags"], signed["differential"])
-    return topic in reported and (not grave or signed["flags"]["aml"] == Aml.SUSPECTED)
+    return {
+        topic: about
+        for topic, about in found.items()
+        if topic not in reported or _is_grave(topic, flags) > _is_grave(topic, signed["flags"])
+    }
+
+
+def _overruled(smear: Smear) -> list[Topic]:
+    signed = smear.reports.latest("version").content["flags"] if smear.status == Status.AMENDING else {}
+    verdicts = {Topic.BLASTS: signed.get("verdict"), Topic.APL: signed.get("apl_verdict")}
+    return [topic for topic, verdict in verdicts.items() if verdict == Verdict.OVERRULE]
+
+
+def _is_grave(topic: str, flags: Mapping[str, Any]) -> bool:
+    return topic == Topic.BLASTS and flags["aml"] == Aml.SUSPECTED
 
 
 def _lately_phoned(call: Call) -> Call | None:
-    since = timezone.now() - timedelta(hours=Site.current().call_hours)
+    since = call.opened_at - timedelta(hours=Site.current().call_hours)
     same = Call.objects.filter(patient=call.patient_id, topic=call.topic, grave__gte=call.grave)
     phoned = same.filter(closure=Closure.READ_BACK, attempts__read_back=True, attempts__at__gt=since)
     return phoned.exclude(smear__status__in=[Status.VOID, Status.RETRACTED]).order_by("pk").last()

@@ -1,11 +1,11 @@
 """The worklist's views, and which smear comes next. They read the smears' own columns, never cells."""
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.smears import presence
-from wbcportal.smears.models import OPEN, Call, Smear, Status
+from wbcportal.smears.models import OPEN, Call, FirstSignature, Smear, Status
 
 MOST_URGENT = ("-urgency", "created_at")
 CLOSED = {
@@ -41,6 +41,7 @@ def counts(views: dict[str, tuple[str, Q]]) -> dict[str, int]:
 
 
 def next_to_review(user: User) -> Smear | None:
-    """The most urgent smear that this person can sign and nobody else has open."""
+    """The most urgent smear that this person can sign, has not signed first, and nobody else has open."""
     waiting: QuerySet[Smear] = Smear.objects.filter(to_review(user)).exclude(pk__in=presence.others(user))
-    return waiting.order_by(*MOST_URGENT).first()
+    own = FirstSignature.objects.filter(signature__user=user.username, revision=F("smear__revision"))
+    return waiting.exclude(pk__in=own.values("smear")).order_by(*MOST_URGENT).first()
