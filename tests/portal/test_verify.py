@@ -183,6 +183,14 @@ def test_changed_and_missing_images(signed, settings):
     assert set(verify().faults) > set(faults)
 
 
+def test_a_refiled_smear_shares_its_images_and_each_version_is_checked(staff, signed):
+    refiled = staff.attest(signed, "retract", reason="Mislabelled", patient=staff.patient()).json()["refiled_as"]
+    assert staff.sign(refiled, comment="Short").status_code == 200
+    assert ((found := verify()).faults, found.counts["reports"]) == ([], 3)
+    Report.objects.filter(version=2).update(snapshot="{}")
+    assert verify().faults == [f"Smear {signed}: the report, version 2, was changed or added."]
+
+
 @pytest.mark.parametrize("key", [None, "", "another key, which is quite long enough"])
 def test_a_lost_or_wrong_key_stops_every_change_and_is_never_replaced(staff, events, settings, key):
     file, right = settings.AUDIT_KEY_FILE, settings.AUDIT_KEY_FILE.read_text()

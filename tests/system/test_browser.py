@@ -145,8 +145,8 @@ def test_a_leukaemic_smear_from_upload_to_export(demo, sign_in, tmp_path, images
     expect(staff.locator("#status")).to_have_text("Signed")
 
     button(pathologist, "History").click()
-    steps = {"Registered": "staff", f"Uploaded {count} files": "staff", "blast → plasma_cell": "pathologist"}
-    for step, who in (steps | {"ready → signed": "pathologist"}).items():
+    steps = {"Registered": "staff", f"Uploaded {count} files": "staff", "Blast to Plasma cell": "pathologist"}
+    for step, who in (steps | {"To review to Signed": "pathologist"}).items():
         expect(pathologist.get_by_role("row").filter(has_text=step).locator("td").nth(1)).to_have_text(who)
     pathologist.get_by_role("link", name="Open the signed report").click()
     expect(pathologist.locator("main")).to_contain_text(f"Agreed {MARKUP}")
@@ -159,7 +159,7 @@ def test_a_leukaemic_smear_from_upload_to_export(demo, sign_in, tmp_path, images
     assert ("aml_suspected", "confirm") in {(r["conclusion"], r["verdict"]) for r in csv.DictReader(text.splitlines())}
     assert "Müller" not in text
     admin.get_by_role("link", name="Audit trail").click()
-    expect(admin.get_by_role("row", name="blast → plasma_cell").first).to_contain_text("pathologist")
+    expect(admin.get_by_role("row", name="Blast to Plasma cell").first).to_contain_text("pathologist")
 
 
 def test_staff_sign_normal_fields_after_acknowledging_a_bad_file(demo, sign_in, tmp_path):
