@@ -19,7 +19,7 @@ from analysis import pipeline
 from analysis.datasets import read_dataset
 from benchmarks.clock import timed
 
-CELLS, ROUNDS = 100, 5
+CELLS, ROUNDS = 100, 9
 
 
 def layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:
@@ -73,7 +73,10 @@ def main(data: Path) -> None:
             theirs.append(timed(lambda seed=seed: classify((1, 4, 20)[seed % 3])))
             time.sleep(0.5)  # its threads spin for a while
         mine, best = 1000 * np.median(ours) / CELLS, 1000 * min(theirs) / CELLS
-        print(f"{source}: ours {mine:.2f} ms a cell (median), ResNet-50 {best:.2f} (best): {best / mine:.1f}× as fast")
+        spread = f"{1000 * min(ours) / CELLS:.2f} to {1000 * max(ours) / CELLS:.2f}"
+        print(
+            f"{source}: ours {mine:.2f} ms a cell ({spread}), ResNet-50 {best:.2f} (best): {best / mine:.1f}× as fast"
+        )
 
 
 if __name__ == "__main__":

@@ -28,9 +28,14 @@ def resized(sample: Sample, zoom: float) -> np.ndarray:
     return cv2.resize(decode(sample.path.read_bytes()).pixels, None, fx=zoom, fy=zoom, interpolation=how)
 
 
-def scale_error(smear: list[Sample], zoom: float) -> float:
+def scale_error(smear: list[Sample], zoom: float, cropped_to: float | None = None) -> float:
+    """`cropped_to` is the side in µm of the central square that is kept."""
+
     def surveyed(sample: Sample):
         pixels = resized(sample, zoom)
+        if cropped_to:
+            side = round(cropped_to / KNOWN_SCALES[sample.source] * zoom)
+            pixels = cv2.getRectSubPix(pixels, (side, side), (pixels.shape[1] / 2, pixels.shape[0] / 2))
         return survey(Picture(pixels, *pixels.shape[1::-1]))
 
     found = calibrate(list(in_parallel(surveyed, random.Random(0).sample(smear, min(len(smear), 60)))))
@@ -43,20 +48,26 @@ def scale(samples: list[Sample]) -> None:
         errors = [scale_error(own, zoom) for zoom in (0.5, 1, 2, 4)]
         print(f"{source}: scale error {min(errors):+.0%} to {max(errors):+.0%} at half to four times the size")
     patients = [smear for smear in smears(samples) if smear[0].patient and smear[0].kind == "cell"]
-    errors = [scale_error(smear, zoom) for smear in patients for zoom in (0.5, 1, 4)]
-    print(f"{len(patients)} patients: scale error {min(errors):+.0%} to {max(errors):+.0%}")
+    errors = np.array([[scale_error(smear, zoom) for zoom in (0.5, 1, 4)] for smear in patients])
+    within = np.count_nonzero(np.abs(errors).max(axis=1) <= 0.15)
+    print(f"{len(patients)} patients: scale error {errors.min():+.0%} to {errors.max():+.0%}, {within} within 15%")
+    for source in ("barcelona", "hopkins", "munich"):
+        own = [sample for sample in samples if sample.source == source and sample.kind == "cell"]
+        errors = np.array([scale_error(own, zoom, microns) for zoom in (0.5, 2) for microns in (15, 18, 22)])
+        print(f"{source}, cropped to 15 to 22 µm: scale error {errors.min():+.0%} to {errors.max():+.0%}")
 
 
 def timed(paths: list[Path]) -> str:
     """From files to flags with the model loaded, and the peak memory of a process that does only that."""
     analyse(paths[:1])
     seconds = []
-    for _ in range(3):
+    for _ in range(3 if len(paths) > 100 else 7):
         start = time.perf_counter()
         cells = sum(len(image.cells) for image in analyse(paths).images)
         seconds.append(time.perf_counter() - start)
     peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
-    return f"{median(seconds):.3f} s, {cells} cells, {peak / 1024:.0f} MB"
+    spread = f"{min(seconds):.3f} to {max(seconds):.3f}"
+    return f"{median(seconds):.3f} s ({spread}), {cells} cells, {peak / 1024:.0f} MB"
 
 
 def speed(samples: list[Sample], scratch: Path) -> None:
@@ -64,9 +75,9 @@ def speed(samples: list[Sample], scratch: Path) -> None:
     tiles = [resized(sample, 0.5)[:176, :176] for sample in random.Random(0).sample(exports, 14 * 19)]
     (scratch / "crowded.jpg").write_bytes(to_jpeg(np.vstack([np.hstack(tiles[row::14]) for row in range(14)])))
     fields = [sample.path for sample in samples if sample.source == "bccd"]
+    mixed = [sample.path for sample in random.Random(0).sample(exports, 2000)]  # so that every count is alike
     for name, paths in {
-        "100 exports": [sample.path for sample in exports[:100]],
-        "2,000 exports": [sample.path for sample in exports[:2000]],
+        **{f"{count:,} exports": mixed[:count] for count in (100, 500, 1000, 2000)},
         "one 640×480 field": fields[:1],
         "50 such fields": fields[:50],
         "an 8-megapixel mosaic of 266 exports": [scratch / "crowded.jpg"],

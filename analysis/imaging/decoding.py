@@ -1,6 +1,7 @@
 """File bytes to upright sRGB pixels. The analysis and the viewer both decode here, so they see the same picture."""
 
 import math
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -75,8 +76,10 @@ def decode(data: bytes, page: int = 0) -> Picture:
         frames = _frames(data)
         if not 0 <= page < len(frames):
             raise Refused(f"The file has no page {page + 1}; send it again.")
-        if data[8:16] == _PLAIN_WEBP and math.prod(size := _open(data)[0].size) <= KEPT_PIXELS:
-            return Picture(imagecodecs.webp_decode(data), *size)  # Pillow copies it twice, and holds Python's lock
+        if data[8:16] == _PLAIN_WEBP:
+            width, height = (side & 0x3FFF for side in struct.unpack_from("<2H", data, 26))  # RFC 6386, section 9.1
+            if width * height <= KEPT_PIXELS:  # Pillow would copy it twice, and hold Python's lock meanwhile
+                return Picture(imagecodecs.webp_decode(data), width, height)
         image, (width, height) = _read(data, frames[page], KEPT_PIXELS)
         return Picture(_srgb(image), width, height)
 

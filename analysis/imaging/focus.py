@@ -18,7 +18,8 @@ def blur(plane: Plane) -> float:
     count = max(1, len(coarse) // 25)
     edges = np.argpartition(coarse, -count)[-count:]
     edges = edges[here[edges] >= 0.5 * coarse[edges]]  # on an edge, and not in the skirts of one
-    ratio = max(float(np.median(fine[edges] / (coarse[edges] + 1e-9))), 1.01) if len(edges) else 1.01
+    ratios = np.sort(fine[edges] / (coarse[edges] + 1e-9))
+    ratio = max(float(ratios[len(ratios) // 2]), 1.01) if len(ratios) else 1.01
     return float(np.sqrt(max(_COARSE**2 - ratio * _FINE**2, 0) / (ratio - 1)))
 
 

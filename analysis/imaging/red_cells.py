@@ -8,6 +8,7 @@ from analysis.imaging.shapes import inscribed_discs
 
 _RAYS = np.exp(2j * np.pi * np.arange(24) / 24).astype(np.complex64)
 _STEPS = np.linspace(0.8, 1.6, 21, dtype=np.float32)  # along a ray, in inscribed radii
+_PROBES = np.outer(_RAYS, _STEPS).ravel()
 _MOST_DISCS = 1500
 _MOST_OVAL = 1.16  # a mean radius beyond this many inscribed ones is that of cells that overlap, as in rouleaux
 
@@ -42,13 +43,13 @@ def red_cell_diameters(cells: Mask, white_cells: Mask, least: float) -> Plane:
     radii = radii[kept][::step]
     if not len(radii):
         return radii
-    places = (middles[:, None, None] + radii[:, None, None] * _RAYS[:, None] * _STEPS).reshape(len(radii), -1)
+    across, down = (part(middles)[:, None] + radii[:, None] * part(_PROBES) for part in (np.real, np.imag))
     # 0 on glass; 1 where a ray cannot end, which includes the space beyond the image.
-    blocked = cv2.remap(
-        cells.view(np.uint8), places.real.copy(), places.imag.copy(), cv2.INTER_NEAREST, borderValue=(1,)
-    ).reshape(len(radii), len(_RAYS), -1)
-    ends = blocked.min(axis=2) == 0
-    reach = (_STEPS[blocked.argmin(axis=2)] - (_STEPS[1] - _STEPS[0]) / 2) * radii[:, None]
+    blocked = cv2.remap(cells.view(np.uint8), across, down, cv2.INTER_NEAREST, borderValue=(1,))
+    blocked = blocked.reshape(len(radii), len(_RAYS), -1)
+    first = blocked.argmin(axis=2)
+    ends = (first > 0) | (blocked[..., 0] == 0)
+    reach = (_STEPS[first] - (_STEPS[1] - _STEPS[0]) / 2) * radii[:, None]
     free = ends.mean(axis=1) >= 0.6
     ends, reach, middles, radii = ends[free], reach[free], middles[free], radii[free]
     radius = (reach * ends).sum(axis=1) / ends.sum(axis=1)

@@ -61,9 +61,10 @@ def test_every_format_gives_the_same_picture(kind):
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_half_a_file_is_refused(kind):
+@pytest.mark.parametrize("read", [page_sizes, decode])
+def test_half_a_file_is_refused(kind, read):
     with pytest.raises(Refused):
-        page_sizes(FILES[kind][: len(FILES[kind]) // 2])
+        read(FILES[kind][: len(FILES[kind]) // 2])
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "deep TIFF"])
