@@ -1,6 +1,7 @@
 """Preliminary reports, amendments, retractions, the second signer, and putting a patient right."""
 
 import csv
+from uuid import uuid4
 
 import pytest
 
@@ -181,6 +182,19 @@ class TestAmendment:
         assert "flag.raised" in [event["action"] for event in staff.get(f"smears/{smear}/history/")]
         again = amend(pathologist, smear).json()
         assert (again["referred"], again["flags"]["aml"], again["flags"]["apl"]) == (False, "no_blasts_seen", False)
+
+    def test_a_cell_that_was_added_goes_too(self, pathologist):
+        smear = signed(pathologist)
+        amend(pathologist, smear)
+        [image] = pathologist.get(f"smears/{smear}/images/")
+        centre = {"x": image["width"] / 2, "y": image["height"] / 2}
+        pathologist.send(f"smears/{smear}/images/{image['id']}/cells/", edit=str(uuid4()), **centre)
+        assert len(pathologist.cells(smear)) == 101
+        pathologist.send(f"smears/{smear}/amend/abandon/", reason="x")
+        assert (len(pathologist.cells(smear)), amend(pathologist, smear).json()["differential"]["counts"]) == (
+            100,
+            NORMAL,
+        )
 
     def test_what_was_phoned_during_an_abandoned_one_is_put_right(self, pathologist):
         smear = signed(pathologist)

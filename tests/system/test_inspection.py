@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.system.portal import Portal, Script
+from tests.system.portal import PASSWORD, Portal, Script
 from tests.system.servers import postgresql
 
 ROOT = Path(__file__).parents[2]
@@ -53,6 +53,12 @@ def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(
         review = pat.call("GET", "smears/1/review/").json()
         assert (review["patient"]["family_name"], len(review["cells"])) == ("Dvořáková", 5)
         assert pat.sign(pat.smear(2), comment="Short").status_code == 200
+
+        pat.post("smears/1/amend/", json={"reason": "A second look"})
+        unchanged = pat.post("smears/1/amend/abandon/", json={"reason": "It was right"})
+        refiling = {"revision": unchanged["revision"], "password": PASSWORD, "reason": "x", "patient": pat.patient()}
+        refiled = pat.smear(pat.post("smears/1/retract/", json=refiling)["refiled_as"])
+        assert refiled["differential"]["counts"] == report["content"]["differential"]["counts"]
 
     run(env, "tests.system.writers")
     assert portal.run("verify").returncode == 0

@@ -31,11 +31,13 @@ def copy_findings(old: Smear, new: Smear) -> None:
     cells = _copy(old.cells.all(), smear=smear, image=images, sheet=sheets, prediction={}, opinion={})
     predictions = _copy(Prediction.objects.filter(cell__smear=old), run=runs, cell=cells)
     _copy(Embedding.objects.filter(prediction__cell__smear=old), prediction=predictions)
-    linked = [
-        Cell(pk=cells[pk], prediction_id=predictions.get(first), opinion_id=predictions.get(second))
-        for pk, first, second in old.cells.values_list("pk", "prediction", "opinion")
-    ]
-    Cell.objects.bulk_update(linked, ["prediction", "opinion"], BATCH)
+    copies = new.cells.in_bulk()
+    for pk, first, second in old.cells.values_list("pk", "prediction", "opinion"):
+        copies[cells[pk]].prediction_id, copies[cells[pk]].opinion_id = predictions.get(first), predictions.get(second)
+    # An upsert, which is several times as fast as bulk_update.
+    Cell.objects.bulk_create(
+        copies.values(), BATCH, update_conflicts=True, unique_fields=["id"], update_fields=["prediction", "opinion"]
+    )
     _copy(old.observations.exclude(name__startswith=COMMENT), smear=smear)
     new.referred = bool(_copy(old.raised.all(), smear=smear, amendment={}))
 
