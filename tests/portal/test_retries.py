@@ -48,10 +48,18 @@ def test_a_file_is_compared_by_its_bytes(staff):
 def test_a_key_belongs_to_one_call_of_one_user_for_a_day(staff, pathologist):
     assert keyed(staff, "patients/", PATIENT).status_code == 201
     assert "different call" in keyed(staff, "patients/", PATIENT | {"mrn": "2"}).json()["detail"]
+    assert staff.api.patch("/api/v1/patients/", headers={"Idempotency-Key": "k1"}).status_code == 405
     assert keyed(pathologist, "patients/", PATIENT | {"mrn": "2"}).status_code == 201
     KeyedCall.objects.update(at=timezone.now() - timedelta(hours=25))
     assert keyed(staff, "patients/", PATIENT | {"mrn": "3"}).status_code == 201
     assert KeyedCall.objects.count() == 1
+
+
+def test_a_token_or_an_invitation_is_made_once_and_not_kept(admin):
+    for path, body in [("tokens/", {"password": PASSWORD}), ("users/", {"username": "new", "roles": ["staff"]})]:
+        assert keyed(admin, path, body, key=path).status_code == 201
+        assert "held a secret" in keyed(admin, path, body, key=path).json()["detail"]
+    assert list(KeyedCall.objects.values_list("answer", flat=True)) == ["", ""]
 
 
 def test_a_refusal_frees_its_key(staff):

@@ -37,7 +37,8 @@ class Endpoint(APIView):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        self.keyed_call = retries.begin(request, self.user)
+        if request.method in self.allowed_methods:
+            self.keyed_call = retries.begin(request, self.user)
 
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
         if self.keyed_call:

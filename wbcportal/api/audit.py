@@ -4,11 +4,11 @@ from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
-from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 
 from wbcportal.accounts.permissions import Act
-from wbcportal.api.access import Endpoint, FileEndpoint
+from wbcportal.api.access import FileEndpoint
+from wbcportal.api.lists import Listing
 from wbcportal.api.outputs import EventOut
 from wbcportal.audit.models import Event
 from wbcportal.inspection.selection import KINDS, export_csv, select
@@ -23,13 +23,13 @@ class EventFilter(s.Serializer):
     until = s.DateField(required=False)
 
 
-@extend_schema(parameters=[EventFilter])
-class Events(Endpoint, ListAPIView):
+class Events(Listing):
     """The audit trail, newest first."""
 
     act = Act.AUDIT
     serializer_class = EventOut
     queryset = Event.objects.none()
+    filters = EventFilter
 
     def filter_queryset(self, queryset: QuerySet) -> QuerySet:
         return select(**self.asked(EventFilter), by=self.user)

@@ -3,7 +3,6 @@
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers as s
-from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -13,6 +12,7 @@ from wbcportal.accounts.permissions import Act
 from wbcportal.accounts.sign_ins import confirm_password
 from wbcportal.api.access import Endpoint
 from wbcportal.api.inputs import Strict
+from wbcportal.api.lists import Listing
 
 
 class Invitation(Strict):
@@ -64,13 +64,18 @@ class IssuedToken(s.Serializer):
     token = s.CharField(help_text="It is shown only this once.")
 
 
-class Users(Endpoint, ListAPIView):
+class UserFilter(s.Serializer):
+    is_active = s.BooleanField(required=False)
+
+
+class Users(Listing):
     """The users, by user name."""
 
     act = Act.USERS
     answers_with_secret = True
     serializer_class = UserOut
     queryset = User.objects.order_by("username")
+    filters = UserFilter
 
     @extend_schema(request=Invitation, responses={201: Invited})
     def post(self, request: Request) -> Response:
