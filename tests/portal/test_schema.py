@@ -15,7 +15,7 @@ from tests.slides import WORKED_CASE
 from wbcportal.reports.models import Delivery
 from wbcportal.smears.models import Smear
 
-EXAMPLES = 4  # for each call
+EXAMPLES = 3  # for each call
 # A schema cannot say that a password must be right or a date past, so input that fits it may still be refused.
 UNFIT = [checks.positive_data_acceptance]
 

@@ -33,6 +33,11 @@ RETRY = {
 
 
 class Schema(AutoSchema):
+    def map_parsers(self) -> list[Any]:
+        """Forms are read too, but cannot spell null, a number or a nested value as the schema has them."""
+        accepted = super().map_parsers()
+        return ["application/json"] if "application/json" in accepted else accepted
+
     def get_override_parameters(self) -> list[Any]:
         return [self.view.filters, Paging] if self.method == "GET" and isinstance(self.view, Listing) else []
 
