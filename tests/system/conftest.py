@@ -31,8 +31,8 @@ def open_page(chromium):
         if message.type == "error" and not message.text.startswith(FAILED_REQUESTS):
             errors.append(message.text)
 
-    def open_page(url):
-        contexts.append(chromium.new_context(viewport={"width": 1440, "height": 900}))
+    def open_page(url, **device):
+        contexts.append(chromium.new_context(**{"viewport": {"width": 1440, "height": 900}} | device))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", note)
