@@ -8,12 +8,10 @@ from pathlib import Path
 
 import psutil
 import requests
-from playwright.sync_api import sync_playwright
 
 from benchmarks.clock import timed
 from tests.slides import DATA, drawn, mature_barcelona_cells
-from tests.system.portal import PASSWORD, Portal, Script, wait_for
-from tests.system.servers import program
+from tests.system.portal import Portal, Script, wait_for
 
 ROUNDS = 5
 
@@ -64,31 +62,6 @@ def analysis(script: Script, size: int, rounds: int, *, declared: bool = True, m
     return smear
 
 
-def pages(portal: Portal, smears: dict[int, int]) -> None:
-    drawn_in_full = "n => document.querySelectorAll('.tile').length >= n"
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
-        page.goto(portal.url)
-        page.get_by_label("User name").fill("staff-script")
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Sign in").click()
-        report("page: worklist", [timed(lambda: page.goto(portal.url)) for _ in range(ROUNDS)])
-        for size, smear in smears.items():
-
-            def show(size: int = size, smear: int = smear) -> None:
-                page.goto(f"{portal.url}/smears/{smear}/")
-                while not page.evaluate(drawn_in_full, size * 0.95):
-                    pass
-
-            def relabel() -> None:
-                with page.expect_response("**/labels/"):
-                    page.keyboard.press("m")
-
-            report(f"page: a smear of {size} cells", [timed(show) for _ in range(ROUNDS)])
-            saves = [page.locator(".tile").nth(n).click() or timed(relabel) for n in range(ROUNDS)]
-            report(f"page: a relabel is saved, among {size} cells", saves)
-
-
 def memory(portal: Portal) -> None:
     processes = [psutil.Process(portal.process.pid), *portal.children()]
     peaks = [Path(f"/proc/{p.pid}/status").read_text().partition("VmHWM:")[2].split()[0] for p in processes]
@@ -100,12 +73,12 @@ def main() -> None:
         start_up(Path(scratch))
         with Portal(Path(scratch)).up() as portal:
             script = portal.script("staff")
-            small = analysis(script, 100, ROUNDS)
+            analysis(script, 100, ROUNDS)
             signed = analysis(script, 100, ROUNDS, declared=False)
             report("sign", [timed(lambda: script.sign(script.smear(signed), comment="Checked").raise_for_status())])
             memory(portal)
             analysis(script, 100, ROUNDS, method="classical")
-            pages(portal, {100: small, 1000: analysis(script, 1000, 1)})
+            analysis(script, 1000, 1)
             memory(portal)
 
 

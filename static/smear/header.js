@@ -13,6 +13,8 @@ export function Header() {
     return () => sizes.disconnect();
   }, []);
   const born = patient.birth_date ? `${patient.birth_estimated ? "about " : ""}${day(patient.birth_date)} (${smear.age} y)` : "unknown";
+  const withdrawn = ["void", "retracted"].includes(smear.status);
+  const alarming = !withdrawn && ["aml_suspected", "blasts_seen"].includes(smear.flags.conclusion ?? smear.flags.aml);
   const unit = (value, name) => value !== null && `${value} ${name}`;
   return html`<section class="identity stuck" aria-label="Patient and order" ref=${bar}>
     <div class="row">
@@ -20,6 +22,8 @@ export function Header() {
       <${Line} class="line grow" facts=${[["Record", patient.mrn], ["Born", born], ["Sex", patient.sex], ["Accession", smear.accession]]} />
       <span class="chips">
         ${others.length > 0 && html`<span class="chip present">Also open: ${others.join(", ")}</span>`}
+        ${!withdrawn && smear.flags.apl && html`<span class="chip alarm">Exclude APL</span>`}
+        ${alarming && html`<span class="chip alert">${smear.flags.message.split(":")[0].split(".")[0]}</span>`}
         ${smear.synthetic && html`<span class="chip caution" title="Drawn by the program">Synthetic</span>`}
         ${smear.priority === "stat" && html`<span class="chip strong">STAT</span>`}
         <span class="chip plain" id="status">${smear.status === "ready" && smear.referred ? "For a pathologist" : settings.statuses[smear.status]}</span>

@@ -35,7 +35,7 @@ const KEYS = {
     ["Ctrl A", "The whole class", "Ctrl+a", selectClass],
     ["I", "Cells like this one", "i", selectAlike],
     ["[ ]", "Fewer or more of those", "[ ]", (key) => state.alike && takeAlike(state.alike.ids, state.alike.count + (key === "]" ? 1 : -1))],
-    ["Esc", "Nothing", "Escape", () => (document.activeElement.closest(".palette") ? choose(state.cursor, {}) : select([]))],
+    ["Esc", "Clear the selection", "Escape", () => (document.activeElement.closest(".palette") ? choose(state.cursor, {}) : select([]))],
   ],
   Edit: [
     ["A", "Attributes, and the classes without a key", "a", () => document.querySelector(".palette .toggle")?.focus()],

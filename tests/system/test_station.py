@@ -12,7 +12,7 @@ from tests.slides import drawn
 from tests.system.portal import PASSWORD, Portal
 from tests.system.test_browser import MARKUP, button, enter, region, tiles
 
-FEW = drawn(seed=4, lymphocyte=4, eosinophil=4)
+FEW = drawn(lymphocyte=4, eosinophil=4)
 FIELDS = drawn(Layout.FIELDS, 11, lymphocyte=6, eosinophil=4, segmented_neutrophil=6)
 WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"], "resultTypes": ["violations"]}
 
@@ -244,7 +244,7 @@ def test_earlier_results_reference_cells_and_two_classes_side_by_side(script, an
 
 
 def test_a_manual_count_outlasts_a_reload_and_asks_about_its_smudges(script, visit):
-    smear = script.register(wbc=10)
+    smear = script.register(wbc=5)
     page = visit(smear)
     press(page, "w")
     page.keyboard.type("n" * 60 + "b")
@@ -255,7 +255,7 @@ def test_a_manual_count_outlasts_a_reload_and_asks_about_its_smudges(script, vis
     press(page, "Control+Enter")
     expect(region(page, "Differential")).to_contain_text("Manual count")
     expect(button(page, "Sign…")).to_be_disabled()
-    page.get_by_label("As lymphocytes: ANC 4.80").check()
+    page.get_by_label("As lymphocytes: ANC 2.40").check()
     button(page, "Sign…").click()
     page.get_by_label("Password").fill(PASSWORD)
     press(page, "Enter")

@@ -28,5 +28,5 @@ def changes(smear: Smear, rules: Rules) -> dict[str, Any]:
     found = ["New blasts"] if last and new_blasts else []
     was, now = last.differential["anc"] if last else None, smear.differential["anc"]
     if was is not None and now is not None and (was < rules.critical_anc) != (now < rules.critical_anc):
-        found.append(f"ANC has {'fallen under' if now < was else 'recovered to'} {rules.critical_anc:g} ×10⁹/L")
+        found.append(f"ANC {'has fallen' if now < was else 'is no longer'} under {rules.critical_anc:g} ×10⁹/L")
     return {"new_blasts": new_blasts, "changes": found}
