@@ -17,8 +17,9 @@ STORED, OPEN = 100_000, 1000
 # Seconds from the start of navigation until a frame has all tiles, and the pictures of all or of those in sight.
 DRAWN = """async everyPicture => {
   const frame = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)));
-  const { isLoaded } = await import("/static/smear/sheets.js"), { state } = await import("/static/smear/store.js");
-  const { cellsById } = await import("/static/smear/current.js");
+  const main = document.querySelector("script[src$='smear/main.js']").src;
+  const modules = ["sheets.js", "store.js", "current.js"].map(name => import(new URL(name, main)));
+  const [{ isLoaded }, { state }, { cellsById }] = await Promise.all(modules);
   for (;; await frame()) {
     const tiles = [...document.querySelectorAll(".tile")];
     if (!tiles.length || tiles.length < state.cells.length) continue;
@@ -48,16 +49,17 @@ WATCH_RELABEL = """() => { window.watched = new Promise(done => addEventListener
 def smear_page(portal: Portal, script: Script, page: Page, size: int) -> int:
     smear = script.upload(script.register(expected_images=size, wbc=7), smear_files(size, 2000))
     script.finished(smear)
-    devtools = page.context.new_cdp_session(page)
+    devtools, blank = page.context.new_cdp_session(page), script.register()
 
     def show() -> float:
-        page.goto(portal.url)
         devtools.send("Network.clearBrowserCache")
+        page.goto(f"{portal.url}/smears/{blank}/", wait_until="networkidle")  # the scripts are cached, no picture is
+        page.goto(portal.url)
         page.goto(f"{portal.url}/smears/{smear}/", wait_until="domcontentloaded")
         return page.evaluate(DRAWN, size <= 400)
 
     what = "every picture" if size <= 400 else "the pictures in sight"
-    report(f"{size} cells, empty cache: all tiles and {what}", [show() for _ in range(ROUNDS)])
+    report(f"{size} cells: all tiles and {what}", [show() for _ in range(ROUNDS)])
     times = []
     for _ in range(2 * ROUNDS):
         page.locator("[aria-label='Segmented neutrophil'] .tile").first.click()

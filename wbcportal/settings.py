@@ -8,7 +8,7 @@ import django_stubs_ext
 import environ
 
 from wbcportal import __version__
-from wbcportal.ops import folders
+from wbcportal.ops import assets, folders
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -97,10 +97,10 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "wbcportal.pages.frame.FormRenderer"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"  # a cookie would carry their text
-STATIC_URL = "static/"
+STATIC_URL = f"static/{assets.fingerprint(ASSETS / 'static')}/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # so that nothing has to be collected first
-WHITENOISE_MAX_AGE = 0
+WHITENOISE_MAX_AGE = 365 * 24 * 3600
 TIME_ZONE = "UTC"  # pages show the site's own zone
 USE_I18N = False
 

@@ -24,7 +24,9 @@ function Row({ event }) {
       ${many
         ? html`<details><summary>Uploaded ${event.files.length} files</summary><div class="changes">${event.files.map((file) => html`<div>${file.summary}</div>`)}</div></details>`
         : event.summary}
-      <div class="changes muted">${event.details.join(" ")}</div>
+      <${event.details.length > 12 ? "details" : "div"} class="changes muted">
+        ${event.details.length > 12 && html`<summary>${event.details.length} changes</summary>`}${event.details.join(" ")}
+      <//>
       ${event.reason && html`<div class="typed small">Reason: ${event.reason}</div>`}
     </td>
   </tr>`;
@@ -34,7 +36,7 @@ export function History() {
   const [events, setEvents] = useState();
   useEffect(() => void request("GET", "history/").then(setEvents, setEvents), [state.smear.revision]);
   if (!Array.isArray(events)) return html`<div class="card empty"><p>${events ? `${events.message} Open this tab again to retry.` : "Loading the history…"}</p></div>`;
-  return html`<div class="card flush"><table class="events">
+  return html`<div class="card flush" tabindex="0" role="region" aria-label="History"><table class="events">
     <thead><tr><th>When</th><th>Who</th><th>What</th></tr></thead>
     <tbody>${folded(events).map((event) => html`<${Row} key=${event.id} event=${event} />`)}</tbody>
   </table></div>`;

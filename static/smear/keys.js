@@ -4,6 +4,7 @@ import { redo, toggleMark, undo } from "./edits.js";
 import { reveal, unshown } from "./gallery.js";
 import { hold, isHolding, release } from "./scanner.js";
 import { choose, move, relabelSelected, select, selectAlike, selectClass, selectedCells, takeAlike } from "./selection.js";
+import { look } from "./shown.js";
 import { startSigning } from "./signing.js";
 import { close, isOpen, open, prefer, state, update } from "./store.js";
 import { html, LABELS, Modal, TILE } from "./ui.js";
@@ -21,6 +22,7 @@ function typeDigit(digit) {
 }
 
 export function showMore() {
+  look();
   const [next] = unshown();
   if (next) reveal(next, { select: false, block: "start" });
   else update({ said: "Every cell has been shown." });

@@ -1,6 +1,6 @@
 // Which sheets of cell pictures have arrived. A large smear's are fetched as their cells near the screen.
 import { address } from "./api.js";
-import { update } from "./store.js";
+import { redrawSoon, update } from "./store.js";
 
 const sheets = new Map(); // id → status ("loading", "loaded" or "failed"), url, tile and attempt
 
@@ -17,7 +17,10 @@ export function fetchSheet(tile, attempt = 0) {
   const image = new Image();
   const sheet = { status: "loading", url, tile, attempt, image }; // holding the image keeps it in the browser's memory
   sheets.set(tile.sheet, sheet);
-  image.onload = image.onerror = ({ type }) => update(void (sheet.status = type === "load" ? "loaded" : "failed"));
+  image.onload = image.onerror = ({ type }) => {
+    sheet.status = type === "load" ? "loaded" : "failed";
+    redrawSoon();
+  };
   image.src = url;
 }
 

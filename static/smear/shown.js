@@ -1,7 +1,7 @@
 // Which cells have been on the screen, with their pictures loaded and nothing over them.
 import { cellsById, currentCells } from "./current.js";
 import { fetchSheet, isLoaded, sheetAddress } from "./sheets.js";
-import { state, update } from "./store.js";
+import { redrawSoon, state, update } from "./store.js";
 
 const HEADING = 28; // a class's name lies over its first row
 const shown = new Set();
@@ -31,16 +31,21 @@ export function look() {
   if (!state.smear || document.hidden) return;
   const top = Math.max(0, ...[...document.querySelectorAll(".stuck")].map((bar) => bar.getBoundingClientRect().bottom).filter((bottom) => bottom < innerHeight / 2)) + HEADING;
   const bottom = Math.min(innerHeight, document.querySelector(".palette")?.getBoundingClientRect().top ?? Infinity);
-  let changed = false;
+  let asked = false;
   for (const tile of near) {
     const cell = cellOf(tile);
-    if (cell && !sheetAddress(cell.tile)) changed = !fetchSheet(cell.tile);
+    if (cell && !sheetAddress(cell.tile)) {
+      fetchSheet(cell.tile);
+      asked = true;
+    }
     if (!cell || shown.has(cell.id) || state.dialog || !isLoaded(cell.tile)) continue;
     const box = tile.getBoundingClientRect();
     const margin = box.height / 4; // the cell lies in the middle of its picture
-    if (box.height && box.top + margin >= top && box.bottom - margin <= bottom) changed = shown.add(cell.id);
+    if (!box.height || box.top + margin < top || box.bottom - margin > bottom) continue;
+    shown.add(cell.id);
+    redrawSoon();
   }
-  if (changed) update();
+  if (asked) update();
 }
 
 for (const type of ["scroll", "resize", "visibilitychange"]) addEventListener(type, look, { passive: true });

@@ -77,7 +77,7 @@ export function Stage({ image, focus, onPoint, children }) {
   };
   return html`<div class="stage" onKeyDownCapture=${onKeyDown}>
     <div class="canvas" ref=${element}></div>
-    ${failed ? html`<p class="notice caution" role="alert">This image could not be loaded. Close the viewer and open it again.</p>` : view ? children(view) : html`<p class="notice">Loading the image…</p>`}
+    ${failed ? html`<p class="notice caution" role="alert">This image could not be loaded. Reload the page to try again.</p>` : view ? children(view) : html`<p class="notice">Loading the image…</p>`}
     <div class="zoom">
       <button aria-label="Zoom in" onClick=${() => zoom(1.5)}>+</button><button aria-label="Zoom out" onClick=${() => zoom(1 / 1.5)}>−</button>
       <button onClick=${() => viewer?.viewport.goHome()}>Fit</button>

@@ -48,6 +48,13 @@ export function update(changes = {}) {
   });
 }
 
+let soon;
+
+/** For changes that come in bursts and can wait a moment. */
+export function redrawSoon() {
+  soon ??= setTimeout(() => update(void (soon = null)), 60);
+}
+
 export function prefer(changes) {
   keepPreferences(changes);
   update(changes);

@@ -1,13 +1,12 @@
 // Sending files: their number first, then one a request, three at a time.
 import { request } from "./api.js";
-import { isSending, load, state, update } from "./store.js";
+import { isSending, load, redrawSoon, state, update } from "./store.js";
 import { pause, settings } from "./ui.js";
 
 const LITTER = /(^|\/)(\.|__MACOSX\/|thumbs\.db$|desktop\.ini$)/i;
 const LANES = 3;
 const TRIES = 4;
 let busy = 0;
-let redrawing = false;
 
 /** Takes [path, File] pairs. */
 export async function addFiles(found) {
@@ -83,13 +82,4 @@ async function send(entry) {
       await pause(500 * tries);
     }
   }
-}
-
-function redrawSoon() {
-  if (redrawing) return;
-  redrawing = true;
-  setTimeout(() => {
-    redrawing = false;
-    update();
-  }, 100);
 }

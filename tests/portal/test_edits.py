@@ -120,7 +120,7 @@ def test_another_analysis_keeps_all_that_people_did(staff, again):
 
 @pytest.mark.parametrize("method", ["neural", "classical"])
 def test_the_cells_most_like_one_are_of_its_kind(staff, method):
-    smear = staff.analysed(drawn(seed=4, lymphocyte=4, eosinophil=4), method=method)
+    smear = staff.analysed(drawn(lymphocyte=4, eosinophil=4), method=method)
     first, *others = (cell["id"] for cell in staff.cells(smear, "eosinophil"))
     answer = staff.get(f"smears/{smear}/cells/{first}/alike/")
     assert len(answer["cells"]) == 7

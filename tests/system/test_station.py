@@ -363,4 +363,4 @@ def test_every_view_passes_wcag_and_fits_its_screen(script, analysed, visit, dev
         button(page, dialog).click()
         check(dialog)
         page.keyboard.press("Escape")
-    assert faults == []
+    assert not faults, "\n".join(faults)

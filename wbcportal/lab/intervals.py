@@ -1,7 +1,7 @@
 """Reference intervals, by age at collection and sex. They apply to absolute counts, in ×10⁹/L."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
 from itertools import combinations
 from math import inf
@@ -54,7 +54,7 @@ def defaults() -> list[dict[str, Any]]:
         for result, bounds in zip(("wbc", "neutrophils", "lymphocytes"), row, strict=True)
         if bounds
     ]
-    return [asdict(each) for each in children + [Interval(name, *bounds, ADULT) for name, bounds in _ADULTS.items()]]
+    return [vars(each) for each in children + [Interval(name, *bounds, ADULT) for name, bounds in _ADULTS.items()]]
 
 
 def validate(rows: Iterable[dict[str, Any]]) -> None:

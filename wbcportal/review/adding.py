@@ -11,10 +11,10 @@ from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
 from wbcportal.review.edits import once
 from wbcportal.smears.changes import Conflict
-from wbcportal.smears.findings import Found, double_of, save_addition
+from wbcportal.smears.findings import double_of, save_addition
 from wbcportal.smears.models import Cell, Image, Smear
 from wbcportal.smears.readings import standing
-from wbcportal.smears.sheets import TILE_MICRONS, SheetWriter, cut_tile
+from wbcportal.smears.sheets import cut_tile, store
 
 
 def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple[Smear, int]:
@@ -37,12 +37,10 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
         if not smear.images.filter(pk=image.pk, exclusion="").exists():
             raise Conflict("This image has been excluded.")
         if not (cell := double_of(seen.box, image)):
-            writer, side = SheetWriter(smear), TILE_MICRONS / calibration.microns_per_pixel
-            sheet, slot = writer.add(cut_tile(picture, seen.box, side))
-            writer.flush()
-            sheet.save()
+            [found] = store(smear, [cut_tile(picture, seen, calibration)])
+            found.sheet.save()
             run = smear.runs.create(method=method.name, model=method.model, labels=method.labels, scope=method.scope)
-            cell = save_addition(run, image, Found(seen, sheet, slot, side))
+            cell = save_addition(run, image, found)
         elif cell.in_result and standing(cell).counted:
             raise Conflict(f"That cell is already in the gallery, under “{standing(cell).label.text}”.")
         _count(cell, by)

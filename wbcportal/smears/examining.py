@@ -12,11 +12,12 @@ from analysis.methods import Method
 from analysis.results import Calibration, Findings, Survey
 from wbcportal.smears.findings import Found
 from wbcportal.smears.models import Image, Run, Sheet, Smear
-from wbcportal.smears.sheets import TILE_MICRONS, SheetWriter, Tile, cut_tile
+from wbcportal.smears.sheets import Tile, cut_tile, store
 
 # A slice takes a few seconds, so that a STAT smear never waits longer and a crash loses little.
 SLICE_IMAGES = 250
 SLICE_PIXELS = 50_000_000
+TILES_IN_MEMORY = 288  # 57 MB
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -28,12 +29,11 @@ class Examined:
 
     smear: Smear
     method: Method
-    sheets: list[Sheet]
     findings: dict[Image, Findings] = field(default_factory=dict)
     found: dict[Image, list[Found]] = field(default_factory=dict)
 
     def save_run(self, *, primary: bool) -> Run:
-        Sheet.objects.bulk_create(self.sheets)
+        Sheet.objects.bulk_create({found.sheet for finds in self.found.values() for found in finds})
         method = self.method
         return self.smear.runs.create(
             method=method.name, model=method.model, labels=method.labels, scope=method.scope, primary=primary
@@ -61,20 +61,22 @@ def each(images: Sequence[Image], work: Callable[[Image, Picture], T]) -> Iterat
 
 
 def examine(smear: Smear, method: Method, calibrations: Mapping[Image, Calibration | None]) -> Examined:
-    def tile_side(image: Image) -> float:
-        calibration = calibrations[image]
-        return TILE_MICRONS / calibration.microns_per_pixel if calibration else 0
-
     def work(image: Image, picture: Picture) -> tuple[Findings, list[Tile]]:
-        findings = pipeline.examine(method, picture, Survey(**image.survey or {}), calibrations[image])
-        return findings, [cut_tile(picture, cell.box, tile_side(image)) for cell in findings.cells]
+        calibration = calibrations[image]
+        findings = pipeline.examine(method, picture, Survey(**image.survey or {}), calibration)
+        return findings, [cut_tile(picture, cell, calibration) for cell in findings.cells if calibration]
 
-    writer = SheetWriter(smear)
-    examined = Examined(smear, method, writer.sheets)
+    def store_waiting() -> None:
+        for (image, _), found in zip(waiting, store(smear, [tile for _, tile in waiting]), strict=True):
+            examined.found[image].append(found)
+        waiting.clear()
+
+    examined = Examined(smear, method)
+    waiting: list[tuple[Image, Tile]] = []
     for image, (findings, tiles) in each(list(calibrations), work):
-        examined.findings[image] = findings
-        examined.found[image] = [
-            Found(cell, *writer.add(tile), tile_side(image)) for cell, tile in zip(findings.cells, tiles, strict=True)
-        ]
-    writer.flush()
+        examined.findings[image], examined.found[image] = findings, []
+        waiting += [(image, tile) for tile in tiles]
+        if len(waiting) >= TILES_IN_MEMORY:
+            store_waiting()
+    store_waiting()
     return examined

@@ -1,52 +1,56 @@
 """The gallery's pictures: every cell at one true scale, many to a JPEG."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from numpy.typing import NDArray
 
+from analysis import results
 from analysis.imaging.decoding import Picture
 from analysis.imaging.rendering import to_jpeg, window
-from analysis.results import Box
+from analysis.labels import Label
+from wbcportal.smears.findings import Found
 from wbcportal.smears.models import Sheet, Smear
 
-Tile = NDArray[np.uint8]
 TILE_MICRONS = 26.0
 TILE_PIXELS = 256
 COLUMNS = 6
+_RANK = {label: rank for rank, label in enumerate(Label)}
 
 
-def cut_tile(picture: Picture, box: Box, side: float) -> Tile:
-    centre = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
-    return window(picture, centre, side, TILE_PIXELS)
+@dataclass(frozen=True, eq=False)
+class Tile:
+    cell: results.Cell
+    side: float  # how many of the image's pixels it spans
+    pixels: NDArray[np.uint8]
 
 
-@dataclass
-class SheetWriter:
-    """Stores each sheet as it fills, so that memory does not grow with the cells. The caller saves `sheets`."""
+def cut_tile(picture: Picture, cell: results.Cell, calibration: results.Calibration) -> Tile:
+    x0, y0, x1, y1 = cell.box
+    side = TILE_MICRONS / calibration.microns_per_pixel
+    return Tile(cell, side, window(picture, ((x0 + x1) / 2, (y0 + y1) / 2), side, TILE_PIXELS))
 
-    smear: Smear
-    sheets: list[Sheet] = field(default_factory=list)
-    tiles: list[Tile] = field(default_factory=list)
 
-    def add(self, tile: Tile) -> tuple[Sheet, int]:
-        """The tile's sheet, and its place there."""
-        if len(self.tiles) == COLUMNS**2:
-            self.flush()
-        if not self.tiles:
-            self.sheets.append(Sheet(smear=self.smear))
-        self.tiles.append(tile)
-        return self.sheets[-1], len(self.tiles) - 1
+def store(smear: Smear, tiles: Sequence[Tile]) -> list[Found]:
+    """Write sheets to the file store, and say where each tile is. The caller saves the sheets' rows.
 
-    def flush(self) -> None:
-        if not self.tiles:
-            return
-        sheet = self.sheets[-1]
-        sheet.columns, sheet.rows = min(len(self.tiles), COLUMNS), -(-len(self.tiles) // COLUMNS)
-        tiles = self.tiles + [np.zeros_like(self.tiles[0])] * (sheet.columns * sheet.rows - len(self.tiles))
-        pixels = np.vstack([np.hstack(tiles[at : at + COLUMNS]) for at in range(0, len(tiles), COLUMNS)])
-        name = f"smears/{self.smear.pk}/sheets/{sheet.pk}.jpg"
-        sheet.file = default_storage.save(name, ContentFile(to_jpeg(pixels)))
-        self.tiles = []
+    The tiles lie roughly in the gallery's order, so that a screenful of cells needs few sheets.
+    """
+    ordered = sorted(tiles, key=lambda t: (not t.cell.possible_blast, _RANK[t.cell.label], t.cell.confidence))
+    places: dict[Tile, Found] = {}
+    for start in range(0, len(ordered), COLUMNS**2):
+        own = ordered[start : start + COLUMNS**2]
+        sheet = _sheet(smear, [tile.pixels for tile in own])
+        places |= {tile: Found(tile.cell, sheet, slot, tile.side) for slot, tile in enumerate(own)}
+    return [places[tile] for tile in tiles]
+
+
+def _sheet(smear: Smear, pictures: list[NDArray[np.uint8]]) -> Sheet:
+    sheet = Sheet(smear=smear, columns=min(len(pictures), COLUMNS), rows=-(-len(pictures) // COLUMNS))
+    pictures = pictures + [np.zeros_like(pictures[0])] * (sheet.columns * sheet.rows - len(pictures))
+    pixels = np.vstack([np.hstack(pictures[at : at + COLUMNS]) for at in range(0, len(pictures), COLUMNS)])
+    sheet.file = default_storage.save(f"smears/{smear.pk}/sheets/{sheet.pk}.jpg", ContentFile(to_jpeg(pixels)))
+    return sheet
