@@ -17,7 +17,8 @@ from wbcportal.smears.models import Smear
 
 EXAMPLES = 3  # for each call
 # A schema cannot say that a password must be right or a date past, so input that fits it may still be refused.
-UNFIT = [checks.positive_data_acceptance]
+# And the API reads "42" or 42.0 as 42, as scripts rely on, so input that does not fit may still be accepted.
+UNFIT = [checks.positive_data_acceptance, checks.negative_data_rejection]
 
 
 def test_the_schema_is_valid_and_has_no_warnings(db, tmp_path):
