@@ -51,11 +51,13 @@ def select(
     wanted = {
         "actor": User.normalize_username(actor),
         "smear": smear,
-        "action__regex": kind and KINDS[kind][1],
         "at__gte": since and datetime.combine(since, time.min, zone),
         "at__lte": until and datetime.combine(until, time.max, zone),
     }
     events = Event.objects.filter(**{lookup: value for lookup, value in wanted.items() if value})
+    if kind:  # there are few actions, and a pattern is slow on a million rows
+        actions = Event.objects.values_list("action", flat=True).distinct()
+        events = events.filter(action__in=[action for action in actions if re.search(KINDS[kind][1], action)])
     if patient:
         own = Event.objects.filter(action__in=["patient.registered", "patient.corrected"], smear=None)
         own = own.filter(summary__endswith=f" patient {patient}")
