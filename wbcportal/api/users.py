@@ -64,6 +64,10 @@ class IssuedToken(s.Serializer):
     token = s.CharField(help_text="It is shown only this once.")
 
 
+def _with_link(request: Request, user: User) -> dict:
+    return Invited({"user": user, "link": actions.password_link(user, request.build_absolute_uri("/"))}).data
+
+
 class UserFilter(s.Serializer):
     is_active = s.BooleanField(required=False)
 
@@ -81,8 +85,7 @@ class Users(Listing):
     def post(self, request: Request) -> Response:
         """Invite a user."""
         user = users.invite(**self.parsed(Invitation), by=self.user)
-        link = actions.password_link(user, request.build_absolute_uri("/"))
-        return Response(Invited({"user": user, "link": link}).data, status=201)
+        return Response(_with_link(request, user), status=201)
 
 
 class OneUser(Endpoint):
@@ -97,6 +100,38 @@ class OneUser(Endpoint):
         """403 for a change of one's own roles, or for disabling oneself."""
         user = users.change(get_object_or_404(User, pk=user_id), self.parsed(UserChange), by=self.user)
         return Response(UserOut(user).data)
+
+
+class PasswordReset(Endpoint):
+    act = Act.USERS
+    answers_with_secret = True
+
+    @extend_schema(request=None, responses=Invited)
+    def post(self, request: Request, user_id: int) -> Response:
+        """Their password stops working, and they choose another at the link."""
+        user = get_object_or_404(User, pk=user_id)
+        users.reset_password(user, by=self.user)
+        return Response(_with_link(request, user))
+
+
+class TwoStepReset(Endpoint):
+    act = Act.USERS
+
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, user_id: int) -> Response:
+        """Turn off two-step sign-in for someone who has lost their device."""
+        users.reset_two_step(get_object_or_404(User, pk=user_id), by=self.user)
+        return Response(status=204)
+
+
+class Unlocking(Endpoint):
+    act = Act.USERS
+
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, user_id: int) -> Response:
+        """Lift a lock-out."""
+        users.unlock(get_object_or_404(User, pk=user_id), by=self.user)
+        return Response(status=204)
 
 
 class UsersTokens(Endpoint):
