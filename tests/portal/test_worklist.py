@@ -11,7 +11,7 @@ LEUKAEMIC = {"blast": 30, "lymphocyte": 70}
 
 
 def listed(person, view):
-    return [smear.pk for smear, _ in person.browser.get("/", {"view": view}).context["rows"]]
+    return [smear.pk for smear, *_ in person.browser.get("/", {"view": view}).context["rows"]]
 
 
 def test_the_worklist_puts_the_gravest_first(staff):
@@ -23,7 +23,7 @@ def test_the_worklist_puts_the_gravest_first(staff):
         "aml": staff.smear_of(LEUKAEMIC, accession="aml"),
         "apl": staff.smear_of(LEUKAEMIC, apl_score=0.9, accession="apl"),
     }
-    assert [smear.accession for smear, _ in staff.browser.get("/").context["rows"]] == list(reversed(smears))
+    assert [smear.accession for smear, *_ in staff.browser.get("/").context["rows"]] == list(reversed(smears))
 
 
 def test_each_view_holds_its_own_and_to_review_is_what_one_can_sign(staff, pathologist):
@@ -34,6 +34,7 @@ def test_each_view_holds_its_own_and_to_review_is_what_one_can_sign(staff, patho
     views = {"upload": [empty], "analysing": [analysing], "failed": [], "review": [routine], "referred": [referred]}
     views |= {"calls": [referred, signed], "signed": [signed]}
     assert {view: listed(staff, view) for view in views} == views
+    assert "To phone: Critical WBC: 0.40" in staff.browser.get("/?view=calls").text
     assert listed(pathologist, "review") == [referred, routine]
     assert {name: count for name, _, count in staff.browser.get("/").context["views"]}["calls"] == 2
 

@@ -1,5 +1,7 @@
 """The worklist, and the ways from it to a smear."""
 
+from collections import defaultdict
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -9,7 +11,7 @@ from wbcportal.accounts.permissions import Act, may
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.pages.access import permitted, typed_query
 from wbcportal.smears import presence, search
-from wbcportal.smears.models import Smear
+from wbcportal.smears.models import Call, Smear
 from wbcportal.smears.worklist import CLOSED, MOST_URGENT, counts, next_to_review, open_views
 
 PAGE = 50
@@ -31,8 +33,11 @@ def worklist(request: HttpRequest) -> HttpResponse:
         page = Paginator(listed.values_list("pk", flat=True), PAGE).get_page(request.GET.get("page"))
         ids = list(page)  # ids first: the rows are wide, and only one page of them is needed
     smears, others = Smear.objects.select_related("patient").in_bulk(ids[:PAGE]), presence.others(user)
+    calls = defaultdict(list)
+    for call in Call.objects.open().filter(smear__in=list(smears)).order_by("pk"):
+        calls[call.smear_id].append(call)
     context = {
-        "rows": [(smears[pk], others.get(pk)) for pk in ids[:PAGE]],
+        "rows": [(smears[pk], others.get(pk), calls[pk]) for pk in ids[:PAGE]],
         "page": page,
         "more": len(ids) > PAGE,
         "views": [(name, title, numbers.get(name)) for name, (title, _) in views.items()],
