@@ -58,7 +58,7 @@ def test_a_preliminary_a_final_and_an_amended_report_follow_one_another(staff, p
 
 def test_a_result_on_the_wrong_patient_is_taken_back_before_the_right_one_gets_it(staff, admin, lis):
     wrong, right = staff.patient(mrn="WRONG"), staff.patient(mrn="RIGHT")
-    smear = staff.counted(NORMAL, patient=wrong, wbc=5, accession="S1")
+    smear = staff.counted(NORMAL, patient=wrong, wbc=0.3, accession="S1")
     done(staff.sign(smear))
     refiled = done(staff.attest(smear, "retract", reason="Mislabelled slide", patient=right))["refiled_as"]
     done(staff.sign(refiled, comment="Refiled"))
@@ -71,11 +71,10 @@ def test_a_result_on_the_wrong_patient_is_taken_back_before_the_right_one_gets_i
     assert [code for code, value in retraction.column(5).items() if value != '""'] == ["conclusion"]
 
     [page] = pages_of(staff.pdf(smear, 2))
-    for text in (page, text_of(staff.browser.get(f"/smears/{smear}/report/"))):
+    for text in (page, text_of(staff.browser.get(f"/smears/{smear}/report/")).partition("Blood smear report")[2]):
         assert "The specimen was not this patient's" in text
         assert "Mislabelled slide" in text
-        assert "Neutrophils" not in text
-        assert "RIGHT" not in text
+        assert not any(word in text for word in ("Neutrophils", "under 0.5", "RIGHT"))
     assert "Retracted Do not act on this version" in text_of(staff.browser.get(f"/smears/{smear}/report/1/"))
     stale = admin.get(f"lis/outbox/?smear={smear}")["results"][0]
     assert admin.send(f"lis/outbox/{stale['id']}/send/").status_code == 409

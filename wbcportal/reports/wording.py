@@ -204,7 +204,8 @@ class Wording:
 
     @property
     def calls(self) -> list[str]:
-        return [self._call(call) for call in self.content.get("calls", [])]
+        """None in a retraction, since a call repeats the result."""
+        return [] if self.retracted else [self._call(call) for call in self.content.get("calls", [])]
 
     def _call(self, call: dict[str, Any]) -> str:
         outcome = ("read back" if call["read_back"] else "not read back") if call["reached"] else "not reached"
