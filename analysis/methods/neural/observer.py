@@ -15,14 +15,15 @@ from analysis.methods.neural.finder import Finder, peaks
 from analysis.methods.neural.naming import name
 from analysis.methods.neural.network import Answer, Network
 from analysis.methods.observer import Observer, Sighting, Verdict
-from analysis.methods.scene import Scene
+from analysis.methods.scene import SEARCH_MICRONS, Scene
 from analysis.methods.window import Window, central_cell
 from analysis.threads import spread
 from analysis.trace import Trace, parts
 
 _GROUP = "Neural network"
 _FAINT = 0.25  # a peak from this height up is looked at
-_CLEAR = 0.35  # and under this, it is a cell only if the cell network is sure of one, or suspects a blast
+_CLEAR = 0.55  # and under this, it is a cell only if the cell network is sure of one, or suspects a blast
+_RED_CELLS = 70.0  # µm², of two that overlap; the cell network can be sure that they are a cell
 _OVER_THE_MIDDLE = 4.0  # µm: even a small cell covers the places this near to its peak
 _NO_CELL = (Label.ARTEFACT, Label.PLATELET)
 
@@ -36,6 +37,8 @@ class NetworkObserver(Observer[Answer]):
     def _peaks(self) -> list[tuple[Point, float]]:
         """Each place at which the finder sees a cell, and how clearly."""
         overview, picture = self.scene.overview, self.scene.picture
+        if (zoom := self.scene.microns_per_pixel / SEARCH_MICRONS) > 1:  # it knows cells at one size only
+            overview = np.asarray(cv2.resize(overview, None, fx=zoom, fy=zoom), np.uint8)
         across, down = picture.width / overview.shape[1], picture.height / overview.shape[0]
         return [((x * across, y * down), height) for x, y, height in peaks(self._finder.map(overview), _FAINT)]
 
@@ -55,7 +58,7 @@ class NetworkObserver(Observer[Answer]):
             return []
         claims = Claims(self.scene, known)
         for height, sighting in zip(free.values(), spread(self.settle_on, free), strict=True):
-            if is_cell_sized(sighting) and self._is_cell(sighting.notes, height):
+            if is_cell_sized(sighting) and self._is_cell(sighting, height):
                 claims.claim(sighting)
         return claims.cells
 
@@ -90,9 +93,13 @@ class NetworkObserver(Observer[Answer]):
         note = "The nucleus (dark) and cytoplasm (light) of the central cell, as they were measured."
         trace.show(_GROUP, "Masks", note, parts(sighting.body, sighting.chromatin))
 
-    def _is_cell(self, answer: Answer, height: float) -> bool:
+    def _is_cell(self, sighting: Sighting[Answer], height: float) -> bool:
         """The two networks weigh in together. A suspected blast is kept, however faint its peak."""
-        if answer.odds[Label.BLAST] >= self._network.thresholds.possible_blast:
+        odds = sighting.notes.odds
+        if odds[Label.BLAST] + odds.get(Label.PROMYELOCYTE, 0) >= self._network.thresholds.possible_blast:
             return True
-        nucleated = 1 - sum(answer.odds[label] for label in _NO_CELL)
-        return nucleated > (0.3 if height >= _CLEAR else 0.95)
+        nucleated = 1 - sum(odds[label] for label in _NO_CELL)
+        if height >= _CLEAR:
+            return nucleated > 0.3
+        # A whole small cell has a clear peak; it is large, touching and cut ones that have faint peaks.
+        return nucleated > 0.95 and (sighting.area > _RED_CELLS or sighting.cut > 0.2)

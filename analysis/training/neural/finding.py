@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from analysis.imaging.arrays import GLASS, Plane
 from analysis.imaging.colour import density
+from analysis.imaging.rendering import reduced
 from analysis.labels import Label
 from analysis.methods.neural.finder import STRIDE, Finder, peaks
 from analysis.methods.scene import SEARCH_MICRONS
@@ -36,18 +37,23 @@ class Finding:
     def lesson(self, rng: Generator) -> dict[str, np.ndarray]:
         field, zoom = _Field(), float(np.exp(rng.normal(0, 0.16)))
         self._lay_ground(field, zoom, rng)
-        for _ in range(rng.integers(3) if rng.random() < 0.3 else 0):
-            field.add_deposit(rng)
+        if rng.random() < 0.4:
+            field.mottle(rng)
+        for _ in range(rng.integers(1, 4) if rng.random() < 0.4 else 0):
+            (field.add_deposit if rng.random() < 0.4 else field.add_clot)(rng)
         for _ in range(rng.integers(6) if self._platelets and rng.random() < 0.4 else 0):
             self._paste(field, rng.choice(self._platelets), zoom * rng.uniform(0.4, 1), rng)
         depth = rng.uniform(0.4, 1) if rng.random() < 0.4 else 1  # some stains leave nuclei no darker than red cells
         for row in rng.choice(self._cells, rng.choice([0, 1, 1, 2, 4, 12]), p=self._cell_shares):
             self._paste(field, row, zoom, rng, depth)
-        strength = rng.uniform(0, 1.3)
+        strength, centres = rng.uniform(0, 1.3), np.array(field.centres).reshape(-1, 2)
+        axis, edge = int(rng.integers(2)), int(rng.integers(60, PIXELS)) if rng.random() < 0.3 else None
+        if edge and rng.random() < 0.6:
+            field.add_fringe(axis, edge, rng)
         pixels = photographed(stained(field.stain, field.cell, field.nucleus, rng, strength), rng, 0.5 * strength)
-        centres = np.array(field.centres).reshape(-1, 2)
-        if rng.random() < 0.25:  # the edge of the image, or of the eyepiece
-            axis, edge = int(rng.integers(2)), int(rng.integers(60, PIXELS))
+        if rng.random() < 0.15:  # a weak objective
+            pixels = np.asarray(cv2.resize(reduced(pixels, PIXELS / rng.uniform(1.1, 2.2)), _SIZE))
+        if edge:  # of the image, or of the eyepiece
             np.swapaxes(pixels, 0, 1 - axis)[edge:] = GLASS
             centres = centres[centres[:, axis] < edge + 4]
             centres[:, axis] = centres[:, axis].clip(max=edge - 2)
@@ -127,6 +133,35 @@ class _Field:
             cv2.circle(cloud, (x, y), int(rng.integers(3)), (rng.uniform(0.4, 1.2),), cv2.FILLED)
         dye = rng.uniform([0.6, 1, 0.3], [1.2, 1.6, 1.1]).astype(np.float32)
         self.stain += cv2.GaussianBlur(cloud, (0, 0), rng.uniform(0.5, 1.2))[..., None] * dye
+
+    def add_clot(self, rng: Generator) -> None:
+        """A solid, jagged lump of dye or dirt, as large and as dark as a nucleus."""
+        radius, corners = rng.uniform(5, 20), int(rng.integers(9, 30))
+        if (place := self.free_place(1.5 * radius, rng)) is None:
+            return
+        turns = np.sort(rng.uniform(0, 2 * np.pi, corners))
+        ring = place + (radius * rng.uniform(0.35, 1.3, corners) * [np.cos(turns), np.sin(turns)]).T
+        lump = cv2.fillPoly(np.zeros(_SIZE, np.float32), [ring.astype(np.int32)], (rng.uniform(0.7, 1.8),))
+        lump = cv2.GaussianBlur(lump * _noise(rng, 50, 0.3), (0, 0), rng.uniform(0.5, 1.8))
+        self.stain += lump[..., None] * rng.uniform([0.7, 1.1, 0.3], [1.5, 1.7, 1.1]).astype(np.float32)
+
+    def mottle(self, rng: Generator) -> None:
+        """Some red cells are darker than their neighbours, and young ones are bluer."""
+        bluer = (
+            1
+            + np.array([rng.uniform(0, 2), 1, rng.uniform(-0.3, 1)], np.float32) * (_noise(rng, 12, 0.2) - 1)[..., None]
+        )
+        self.stain *= bluer.clip(min=0.6)
+
+    def add_fringe(self, axis: int, edge: int, rng: Generator) -> None:
+        """The dim, coloured rim of an eyepiece."""
+        depth = np.exp((np.arange(PIXELS) - edge).clip(max=0) / rng.uniform(4, 25)) * rng.uniform(0.2, 1)
+        np.swapaxes(self.stain, 0, 1 - axis)[:] += depth[:, None, None] * rng.uniform([0.5, 0.6, -0.1], [1.2, 1.1, 0.9])
+
+
+def _noise(rng: Generator, patches: int, spread: float) -> Plane:
+    """A smooth factor around 1, with so many patches along each side."""
+    return np.asarray(cv2.resize(rng.lognormal(0, spread, (patches, patches)).astype(np.float32), _SIZE), np.float32)
 
 
 def _evened(sources: list[str]) -> np.ndarray:

@@ -65,3 +65,22 @@ def test_a_smear_of_cells_unlike_any_that_it_learnt_from_never_reads_as_normal(c
         calibration = Calibration(drawing.microns_per_pixel, Layout.SINGLE_CELLS, "red cells")
         cells += methods.load("neural").analyse(picture(change(drawing.pixels)), calibration).cells
     assert sum(cell.label is Label.UNCLASSIFIED for cell in cells) > len(cells) / 5
+
+
+@pytest.mark.parametrize("microns", [0.6, 0.8, 1.05])
+def test_even_small_cells_are_found_through_a_weak_objective(microns):
+    field = next(draw_smear({Label.LYMPHOCYTE: 4, Label.SEGMENTED_NEUTROPHIL: 4}, layout=Layout.FIELDS))
+    pale, zoom = (255 * (field.pixels / 255) ** 0.5).astype(np.uint8), field.microns_per_pixel / microns
+    coarse = cv2.resize(pale, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    assert len(cells_in(coarse, microns)) == len(field.cells)
+
+
+def test_red_cells_that_overlap_are_no_cell():
+    stain = np.zeros((900, 1200, 3), np.float32)
+    for number, (row, column) in enumerate(np.ndindex(6, 8)):
+        for shift in (0, 15 + number // 2) if number % 3 == 0 else (0,):
+            disc = cv2.circle(
+                np.zeros(stain.shape[:2], np.float32), (70 + 150 * column + shift, 75 + 150 * row), 35, 1, -1
+            )
+            stain += disc[..., None] * (0.35, 0.6, 0.4)
+    assert cells_in(cv2.GaussianBlur(245 * np.exp(-stain), (0, 0), 1.5).astype(np.uint8), 0.1) == []
