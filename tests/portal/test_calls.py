@@ -1,9 +1,11 @@
 import json
 import re
 from datetime import timedelta
+from importlib import import_module
 from uuid import uuid4
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from tests.portal.bench import LEUKAEMIC, NO_ANSWER, NORMAL, PHONED
@@ -151,13 +153,19 @@ def test_a_call_covers_no_other_patient_or_finding(staff):
     assert staff.to_phone(worse) == ["Critical WBC: 0.30 ×10⁹/L", "New blasts in the acute leukaemia range"]
 
 
-def test_a_call_about_a_smear_that_was_moved_away_covers_nothing(staff):
+@pytest.mark.parametrize("way", ["move", "void"])
+def test_a_call_about_a_smear_that_was_moved_or_voided_is_put_right_and_covers_nothing(
+    staff, way, django_capture_on_commit_callbacks
+):
     patient = staff.patient()
-    first = staff.smear_of(NORMAL, patient=patient, wbc=0.8)
+    first = staff.counted(NORMAL, patient=patient, wbc=0.8)
     phone(staff, first)
-    second = staff.smear_of(NORMAL, patient=patient, wbc=0.8)
-    staff.send(f"smears/{first}/move/", patient=staff.patient(), reason="Wrong label")
-    assert "call" in staff.attest(second, "sign").json()
+    second = staff.counted(NORMAL, patient=patient, wbc=0.8)
+    assert staff.to_phone(second) == []
+    with django_capture_on_commit_callbacks(execute=True):
+        staff.send(f"smears/{first}/{way}/", reason="x", **{"patient": staff.patient()} if way == "move" else {})
+    assert "does not hold (Critical ANC" in staff.to_phone(first)[0]
+    assert staff.to_phone(second) == ["Critical ANC: 0.48 ×10⁹/L"]
 
 
 def test_a_few_blasts_that_turn_out_to_be_many_are_phoned_again(staff):
@@ -226,6 +234,39 @@ def test_a_smear_from_before_there_were_calls_gets_one_when_it_is_signed(patholo
     Call.objects.all().delete()
     assert "call" in pathologist.attest(smear, "sign", **CONFIRM).json()
     assert len(pathologist.to_phone(smear)) == 1
+
+
+def test_a_smear_from_before_there_were_calls_gets_one_with_the_upgrade(staff):
+    flagged, normal = staff.counted(LEUKAEMIC), staff.counted(NORMAL)
+    Call.objects.all().delete()
+    import_module("wbcportal.smears.migrations.0004_reassess_open_smears").enqueue(apps, None)
+    drain()
+    assert (staff.to_phone(flagged), staff.to_phone(normal)) == (["New blasts in the acute leukaemia range"], [])
+
+
+def test_closing_a_call_that_somebody_heard_opens_its_correction(staff):
+    smear = staff.counted(NORMAL, wbc=0.8)
+    phone(staff, smear, read_back=False)
+    staff.send(f"smears/{smear}/", "patch", wbc=8)
+    close(staff, smear, "It was 8.")
+    assert staff.to_phone(smear) == ["What was phoned does not hold (Critical ANC: 0.48 ×10⁹/L). It was 8."]
+
+
+def test_the_call_in_a_signature_closes_only_what_the_signer_was_asked_to_phone(pathologist):
+    smear = pathologist.counted(NORMAL | {"blast": 1})
+    pathologist.send(f"smears/{smear}/refer/", reason="Look", apl=True)
+    phone(pathologist, smear, read_back=False)
+    pathologist.send(f"smears/{smear}/", "patch", wbc=0.8)
+    asked = pathologist.get(f"smears/{smear}/review/")["signing"]["untried"]
+    assert [call["topic"] for call in asked] == ["low_anc"]
+    assert pathologist.sign(smear, **CONFIRM, apl_decision="overrule").status_code == 200
+    blasts, correction = pathologist.to_phone(smear)
+    assert (blasts, "does not hold (Exclude APL now)" in correction) == ("New blasts", True)
+
+
+def test_a_collection_time_that_is_a_little_ahead_holds_up_no_call(staff):
+    smear = staff.counted(NORMAL, wbc=0.8, collected_at=timezone.now() + timedelta(minutes=40))
+    assert staff.sign(smear).status_code == 200
 
 
 def test_an_open_page_learns_of_a_colleagues_call(staff, pathologist):

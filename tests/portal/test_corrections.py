@@ -80,6 +80,32 @@ def test_a_result_on_the_wrong_patient_is_taken_back_before_the_right_one_gets_i
     assert admin.send(f"lis/outbox/{stale['id']}/send/").status_code == 409
 
 
+def test_nothing_about_a_retracted_smear_overwrites_the_result_that_took_its_accession(staff, admin, lis):
+    patient = staff.patient()
+    old = staff.counted(NORMAL, patient=patient, accession="S1")
+    done(staff.sign(old))
+    done(staff.attest(old, "retract", reason="Another's slide"))
+    done(staff.sign(staff.counted(NORMAL, patient=patient, accession="S1")))
+    drain()
+    done(staff.attest(old, "retract", reason="Found whose", patient=staff.patient(), accession="S2"))
+    again = [admin.send(f"lis/outbox/{row['id']}/send/") for row in admin.get(f"lis/outbox/?smear={old}")["results"]]
+    assert [each.status_code for each in again] == [409] * 3
+    done(admin.send("lis/", "patch", send_backlog=True))
+    drain()
+    assert [message["OBX-11"] for message in lis.accepted] == ["F", "W", "F"]
+
+
+def test_a_retraction_can_be_sent_again_if_the_smear_was_refiled_under_another_accession(staff, admin, lis):
+    smear = staff.counted(NORMAL)
+    done(staff.sign(smear))
+    refiled = done(staff.attest(smear, "retract", reason="x", patient=staff.patient(), accession="S2"))["refiled_as"]
+    done(staff.sign(refiled, comment="Refiled"))
+    drain()
+    done(admin.send(f"lis/outbox/{admin.get(f'lis/outbox/?smear={smear}')['results'][0]['id']}/send/"))
+    drain()
+    assert [message["OBX-11"] for message in lis.accepted] == ["F", "W", "F", "W"]
+
+
 def test_a_retraction_waits_for_a_receiver_if_its_report_went_out(staff, admin, lis):
     smear = staff.counted(NORMAL)
     done(staff.sign(smear))

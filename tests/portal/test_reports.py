@@ -175,6 +175,51 @@ def test_chosen_cells_print_with_a_true_scale_bar_and_a_lost_one_says_so(staff):
     assert "Eosinophil (picture missing)" in pages_of(render(Wording(content), "0" * 64))[0]
 
 
+def outputs(person, smear):
+    """The conclusion's surroundings on the page, in the PDF and in HL7."""
+    page = text_of(person.browser.get(f"/smears/{smear}/report/")).partition("Blood smear report")[2]
+    return page, " ".join(pages_of(person.pdf(smear))), person.hl7(smear).column(5)["conclusion"]
+
+
+def test_an_overruled_flag_leaves_no_alarm_behind_on_the_report(pathologist):
+    patient = pathologist.patient()
+    pathologist.sign(pathologist.counted(NORMAL, patient=patient))
+    smear = pathologist.counted(NORMAL | {"abnormal_promyelocyte": 1}, patient=patient)
+    pathologist.observe(smear, "tally", NORMAL, version=1)
+    assert pathologist.smear(smear)["flags"]["changes"] == ["New blasts"]
+    flags = pathologist.sign(smear, flag_decision="overrule", comment="Reactive").json()["flags"]
+    assert (flags["new_blasts"], flags["changes"]) == (False, [])
+    for text in outputs(pathologist, smear):
+        assert "No blasts seen in 100 cells" in text
+        assert ("New blasts" in text, "Exclude APL now" in text) == (False, False)
+
+
+def test_an_infants_report_gives_its_age_and_never_says_aml(pathologist):
+    smear = pathologist.counted(NORMAL | {"blast": 100}, patient=pathologist.patient(birth_date="2023-11-20"))
+    pathologist.sign(smear, flag_decision="confirm", comment="x")
+    page, pdf, message = outputs(pathologist, smear)
+    assert all("Acute leukaemia suspected" in text and "AML" not in text for text in (page, pdf, message))
+    assert all("Female, under 1 year" in text for text in (page, pdf))
+
+
+def test_smudges_that_are_counted_apart_hide_no_low_anc(staff):
+    harmless, critical = (staff.counted(NORMAL | {"smudge": 100}, wbc=wbc) for wbc in (5, 1))
+    assert staff.sign(harmless).status_code == 200
+    assert all("would make the ANC 1.50" in text for text in outputs(staff, harmless))
+    for action in ("preliminary", "sign"):
+        assert "Choose first how the smudge cells count" in staff.attest(critical, action).json()["detail"]
+    staff.observe(critical, "smudges", "lymphocytes")
+    assert staff.sign(critical).status_code == 200
+    assert all("Critical: ANC under 0.5" in text and "would make" not in text for text in outputs(staff, critical))
+
+
+def test_a_preliminary_report_is_no_pathologists_review(pathologist):
+    smear = pathologist.counted(NORMAL)
+    pathologist.attest(smear, "preliminary")
+    pathologist.sign(smear)
+    assert ["14869-2" in pathologist.hl7(smear, version).results for version in (1, 2)] == [False, True]
+
+
 def test_a_manual_count_says_so(staff):
     smear = staff.counted(NORMAL)
     staff.sign(smear)

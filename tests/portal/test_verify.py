@@ -13,7 +13,7 @@ from wbcportal.audit import chain, trail, triggers
 from wbcportal.audit.models import End, Event
 from wbcportal.inspection.verifying import verify
 from wbcportal.reports.models import Delivery, Printout
-from wbcportal.smears.models import Original, Report, Sheet
+from wbcportal.smears.models import Original, Report, Sheet, Smear
 
 
 @pytest.fixture(autouse=True)
@@ -156,6 +156,11 @@ def test_a_change_to_what_cohorts_read_of_a_report(signed):
     assert verify().faults == [
         f"Smear {signed}: the report, version 1, was changed in its columns: conclusion, counts."
     ]
+
+
+def test_a_change_to_what_the_pages_read_of_a_signed_smear(staff, signed):
+    Smear.objects.update(patient=staff.patient(), differential={}, aml="no_blasts_seen")
+    assert verify().faults == [f"Smear {signed}: its own record differs from its report: patient, differential, aml."]
 
 
 def test_a_changed_pdf_and_a_removed_report(signed):

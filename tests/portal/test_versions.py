@@ -393,7 +393,16 @@ class TestSecondSigner:
         assert pathologist.sign(smear, flag_decision="overrule", comment="No").status_code == 202
         assert colleague.sign(smear, flag_decision="overrule").json()["flags"]["verdict"] == "overrule"
 
-    def test_so_does_an_amendment_that_refers_it(self, pathologist, colleague):
+    def test_another_smears_signature_cancels_none(self, pathologist, colleague, django_capture_on_commit_callbacks):
+        patient = pathologist.patient()
+        earlier, smear = (pathologist.counted(NORMAL, patient=patient) for _ in range(2))
+        pathologist.send(f"smears/{smear}/refer/", reason="Look")
+        assert pathologist.sign(smear, comment="x").status_code == 202
+        with django_capture_on_commit_callbacks(execute=True):
+            pathologist.sign(earlier)
+        assert colleague.sign(smear).status_code == 200
+
+    def test_an_amendment_that_refers_it_needs_two(self, pathologist, colleague):
         smear = signed(pathologist)
         amend(pathologist, smear)
         pathologist.relabel(smear, pathologist.cells(smear)[:1], "blast")

@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.system.portal import PASSWORD, Portal, Script
+from tests.system.portal import PASSWORD, Portal, Script, wait_for
 from tests.system.servers import postgresql
 
 ROOT = Path(__file__).parents[2]
@@ -52,6 +52,9 @@ def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(
         assert history[: len(summaries)] == summaries
         review = pat.call("GET", "smears/1/review/").json()
         assert (review["patient"]["family_name"], len(review["cells"])) == ("Dvořáková", 5)
+        assert wait_for(lambda: pat.smear(2)["differential"].get("wbc_reference")) == [4, 10]  # the workers' doing
+        ada = Script(portal.url, portal.run("token", "ada").stdout.splitlines()[-1])
+        assert [row["state"] for row in ada.call("GET", "lis/outbox/").json()["results"]] == ["unsent"]
         assert pat.sign(pat.smear(2), comment="Short").status_code == 200
 
         pat.post("smears/1/amend/", json={"reason": "A second look"})

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from wbcportal.api.access import Endpoint
 from wbcportal.api.cells import cells_of
 from wbcportal.api.outputs import ObservationOut, PatientOut, ReceiptOut, SmearOut, UploadOut, images_of
-from wbcportal.api.signing import describe_signing, signing_stamp
+from wbcportal.api.signing_card import describe_signing, signing_stamp
 from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.smears import opinions, packing, presence

@@ -16,7 +16,7 @@ from wbcportal.audit import chain
 from wbcportal.audit.checking import Findings, check_trail
 from wbcportal.audit.models import Event
 from wbcportal.reports.models import Printout
-from wbcportal.smears.models import Original, Report, Sheet, Smear
+from wbcportal.smears.models import CONCLUSIVE, Original, Report, Sheet, Smear, Status
 
 STORED = "image.stored"
 # The columns that cohorts read, by their place in the snapshot.
@@ -52,7 +52,7 @@ def verify() -> Findings:
 
 
 def _faults(smear: int, counts: Counter[str]) -> Iterator[str]:
-    if not Smear.objects.filter(pk=smear).exists():
+    if not (row := Smear.objects.filter(pk=smear).first()):
         yield "it was removed"
         return
     vouched = _hashes(smear)
@@ -69,6 +69,8 @@ def _faults(smear: int, counts: Counter[str]) -> Iterator[str]:
             vouched["listed"] |= {image["sha256"] for image in report.content["images"]}
             if changed := [column for column, place in COPIED.items() if not _agrees(report, column, place)]:
                 yield f"the report, version {report.version}, was changed in its columns: {', '.join(changed)}"
+            if report is reports[-1] and (departed := _departures(row, report)):
+                yield f"its own record differs from its report: {', '.join(departed)}"
 
     uploaded = vouched["image"] | (_inherited(smear) if images - vouched["image"] else set())
     for pk, file, sha256 in originals:
@@ -111,6 +113,16 @@ def _match(what: str, stored: list[Any], vouched: set[str]) -> Iterator[str]:
             yield f"{what}, version {version}, was changed or added"
     if len(stored) < len(vouched):
         yield f"{what} is missing, in {len(vouched) - len(stored)} of {len(vouched)} versions"
+
+
+def _departures(smear: Smear, last: Report) -> list[str]:
+    """The worklist, the trends and the API read a signed result from the smear's row."""
+    content = last.content
+    signed = {"patient_id": last.patient_id, "accession": content["order"]["accession"]}
+    if last.status in CONCLUSIVE and smear.status != Status.AMENDING:
+        signed |= {"status": Status.SIGNED} | {name: content[name] for name in ("differential", "flags")}
+        signed |= {name: content["flags"][name] for name in ("aml", "apl")}
+    return [name.removesuffix("_id") for name, value in signed.items() if getattr(smear, name) != value]
 
 
 def _agrees(report: Report, column: str, place: tuple[str, ...]) -> bool:

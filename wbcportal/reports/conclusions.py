@@ -3,6 +3,7 @@
 from typing import Any
 
 from analysis.flags import Aml
+from wbcportal.smears.earlier import NEW_BLASTS
 from wbcportal.smears.models import Smear, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
@@ -24,8 +25,10 @@ def conclude(smear: Smear, verdict: str | None) -> tuple[str, str]:
 def signed_flags(smear: Smear, verdict: str | None, apl_verdict: str | None) -> dict[str, Any]:
     """The smear's flags once the verdicts are given."""
     code, sentence = conclude(smear, verdict)
-    return smear.flags | {
-        "aml": smear.flags["aml"] if code == OVERRULED else code,
+    flags = smear.flags | {"aml": smear.flags["aml"] if code == OVERRULED else code}
+    if flags["aml"] not in BLAST_GROUNDS:
+        flags |= {"new_blasts": False, "changes": [text for text in flags.get("changes", []) if text != NEW_BLASTS]}
+    return flags | {
         "message": sentence,
         "apl": smear.apl and apl_verdict != Verdict.OVERRULE,
         "conclusion": code,

@@ -57,7 +57,7 @@ class Receiver(models.Model):
 
 
 class Progress(models.TextChoices):
-    UNSENT = "unsent", "Not sent"  # no receiver was named when it was signed
+    UNSENT = "unsent", "Not sent"  # no receiver was named when it was signed, or it would overwrite a later report
     WAITING = "waiting"
     REJECTED = "rejected"  # again and again; it is still tried, but holds up no other patient
     DELIVERED = "delivered"

@@ -79,7 +79,7 @@ def _flags(wording: Wording) -> Iterator[Observation]:
     yield Observation(Code("blast-flag", "Blast flag", LOCAL), "CE", (code, name, LOCAL), mark=mark)
     if wording.flags["apl"]:
         yield Observation(Code("apl-flag", "APL flag", LOCAL), "CE", ("apl", "Exclude APL now", LOCAL), mark="AA")
-    if wording.by_pathologist:
+    if wording.reviewed_by_pathologist:
         yield Observation(Code("14869-2", "Pathologist review"), "TX", "\n".join(wording.signatures))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from wbcportal.accounts.models import User
@@ -28,7 +28,8 @@ def post(report: Report) -> None:
     if report.content["synthetic"] or settings.DEMO:
         return
     corrects = Delivery.objects.filter(report__smear=report.smear_id).exclude(state=Progress.UNSENT)
-    if Receiver.current().host or corrects.exists():
+    overtaken = _successors(report.smear_id, report.smear.accession_key, report.version).exists()
+    if (Receiver.current().host or corrects.exists()) and not overtaken:
         _start()  # first: it locks the job, so deliveries are numbered in the order that they are committed
         Delivery.objects.create(report=report, state=Progress.WAITING)
     else:
@@ -36,11 +37,16 @@ def post(report: Report) -> None:
 
 
 def deliveries() -> QuerySet[Delivery]:
-    """Newest first. `replaced` marks those whose smear has a later version, also as refiled."""
-    later = Report.objects.filter(smear=OuterRef("report__smear"), version__gt=OuterRef("report__version"))
-    refiled = Report.objects.filter(smear__refiled_from=OuterRef("report__smear"))
+    """Newest first. `replaced` marks those that have a successor."""
+    later = _successors(*(OuterRef(f"report__{name}") for name in ("smear", "smear__accession_key", "version")))
     rows = Delivery.objects.select_related("report").defer("report__snapshot")
-    return rows.annotate(replaced=Exists(later) | Exists(refiled)).order_by("-pk")
+    return rows.annotate(replaced=Exists(later)).order_by("-pk")
+
+
+def _successors(smear: object, accession_key: object, version: object) -> QuerySet[Report]:
+    """What a report would overwrite in the LIS, which files by accession: a retraction frees that for another smear."""
+    later = Q(smear=smear, version__gt=version) | Q(smear__gt=smear)
+    return Report.objects.filter(later, smear__accession_key=accession_key)
 
 
 def backlog() -> QuerySet[Delivery]:
@@ -90,7 +96,7 @@ def send_now(delivery_id: int, *, by: User) -> None:
         raise Conflict("Name a receiver first.")
     if not delivery.pending:
         if delivery.replaced:  # type: ignore[attr-defined]
-            raise Conflict("This report has a later version, which it would overwrite in the LIS. Send that one.")
+            raise Conflict("This accession has a later report, which this would overwrite in the LIS. Send that one.")
         delivery.state, delivery.attempts, delivery.rejections, delivery.problem = Progress.WAITING, 0, 0, ""
     delivery.due_at = timezone.now()
     delivery.save()

@@ -8,16 +8,19 @@ from zoneinfo import ZoneInfo
 from django.template.defaultfilters import pluralize
 from django.utils.dateformat import format as spell
 
+from analysis.differential import rounded
 from analysis.flags import Aml
 from wbcportal.accounts.models import Role
 from wbcportal.reports.conclusions import UNCONFIRMED
-from wbcportal.smears.models import Priority, Sex
+from wbcportal.smears.models import Ground, Priority, Sex
 from wbcportal.smears.observations import NOT_ASSESSED
+from wbcportal.smears.referral import BLAST_GROUNDS
 
 Content = dict[str, Any]  # a snapshot, of any format
 Fact = tuple[str, str]  # a name, and its text
 
 GRAVE = (Aml.SUSPECTED, Aml.BLASTS_SEEN, Aml.POSSIBLE_BLASTS)
+CONCLUDED = (*BLAST_GROUNDS, Ground.APL)  # the conclusion says what became of these; their bare names would mislead
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ class Wording:
         self.zone = ZoneInfo(content["laboratory"]["time_zone"])
         self.child = self.order["age"] is not None and self.order["age"] < 18
         self.signers = [each for each in (content["signature"], content.get("second_signature")) if each]
-        self.by_pathologist = any(Role.PATHOLOGIST.label in each["roles"] for each in self.signers)
+        by_pathologist = any(Role.PATHOLOGIST.label in each["roles"] for each in self.signers)
+        self.reviewed_by_pathologist = by_pathologist and content["status"] != "preliminary"
 
     def moment(self, stamp: str) -> str:
         local = datetime.fromisoformat(stamp).astimezone(self.zone)
@@ -108,8 +112,9 @@ class Wording:
     @property
     def specimen(self) -> list[Fact]:
         order, age = self.order, self.order["age"]
+        years = "under 1 year" if age == 0 else age and f"{age} year{pluralize(age)}"
         return _given(
-            ("Sex, age", _joined(", ", Sex(self.patient["sex"]).label, age and f"{age} year{pluralize(age)}")),
+            ("Sex, age", _joined(", ", Sex(self.patient["sex"]).label, years)),
             ("Accession", order["accession"]),
             ("Collected", self.moment(order["collected_at"])),
             ("Received", order.get("received_at") and self.moment(order["received_at"])),
@@ -145,6 +150,9 @@ class Wording:
             lesser.append(notable)
         if undecided := flags["undecided"]:
             lesser.append(f"{undecided} further possible blast{pluralize(undecided, ' was,s were')} left unclassified")
+        if (smudges := self.differential.get("smudges")) and not smudges["counted"] and smudges["anc_apart"]:
+            anc = rounded(smudges["anc_as_lymphocytes"], 2)
+            lesser.append(f"Many smudge cells, counted apart. As lymphocytes, they would make the ANC {anc} ×10⁹/L")
         if left_out:
             lesser.append(f"{left_out} file{pluralize(left_out)} meant for this smear could not be examined")
         if blasts := second.get("blasts"):
@@ -152,8 +160,8 @@ class Wording:
                 f"A second opinion by the {second['method']} method, which is not part of this result, "
                 f"saw {blasts} blast{pluralize(blasts)} in {second['leukocytes']} leukocytes"
             )
-        if flags["raised"]:
-            lesser.append(f"Referred for: {'; '.join(flag['text'] for flag in flags['raised'])}")
+        if others := dict.fromkeys(flag["text"] for flag in flags["raised"] if flag["ground"] not in CONCLUDED):
+            lesser.append(f"Referred for: {'; '.join(others)}")
         return [Sentence(f"{text.rstrip('.')}.", text in grave) for text in grave + lesser]
 
     @property

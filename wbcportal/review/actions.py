@@ -6,7 +6,7 @@ from django.utils import timezone
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may, require
 from wbcportal.audit import trail
-from wbcportal.smears import opinions
+from wbcportal.smears import calls, opinions
 from wbcportal.smears.changes import Conflict, locked, request_analysis, require_decided, reviewing
 from wbcportal.smears.models import Ground, Image, Smear, Status
 from wbcportal.smears.readings import hold_suspects, live_cells, standing
@@ -93,6 +93,8 @@ def void(smear: Smear, reason: str, *, by: User) -> Smear:
             after={"status": Status.VOID},
             reason=reason,
         )
+        told = calls.of_patient(smear).filter(attempts__reached=True).distinct()
+        calls.correct(smear, told, "The smear was voided.", by=by)
     return smear
 
 

@@ -24,7 +24,7 @@ def begin(smear: Smear, reason: str, *, by: User) -> Smear:
     require(by, Act.AMEND)
     reason = given_reason(reason)
     with changing(smear.pk) as smear:
-        if amendment := smear.amendments.filter(ending="").first():
+        if amendment := smear.amendments.under_way():
             if (amendment.by, amendment.reason) == (by.username, reason):
                 return smear
             raise Conflict(f"{amendment.by} has already begun an amendment.")
@@ -40,7 +40,7 @@ def abandon(smear: Smear, reason: str, *, by: User) -> Smear:
     """Put everything back as it was signed. Flags that the amendment raised stay in the audit trail alone."""
     require(by, Act.AMEND)
     with changing(smear.pk) as smear:
-        if not (amendment := smear.amendments.filter(ending="").first()):
+        if not (amendment := smear.amendments.under_way()):
             raise Conflict("This smear is not being amended.")
         _record(smear, "amendment.abandoned", "Abandoned the amendment", Status.SIGNED, given_reason(reason), by)
         _restore(smear, amendment, by)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.contrib.auth import authenticate
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
 from wbcportal.accounts.models import User
+from wbcportal.accounts.sign_ins import confirm_password
 from wbcportal.audit import trail
 from wbcportal.smears.changes import Conflict, locked
 from wbcportal.smears.models import Smear
@@ -34,9 +34,7 @@ def attesting(smear: Smear, signer: Signer, check: Callable[[Smear, User], None]
 
     try:
         check_as_seen(smear)
-        # Outside the transaction: hashing is slow, and a failure has to stay on record.
-        if authenticate(signer.request, username=user.username, password=signer.password) != user:
-            raise ValidationError({"password": "That is not your password."})
+        confirm_password(signer.request, user, signer.password)
         with locked(smear.pk) as current:
             check_as_seen(current)
             yield current

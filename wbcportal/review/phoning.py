@@ -81,7 +81,10 @@ def close(call: Call, reason: str, *, by: User) -> None:
         if not (closure := closure_for(call, smear, by)):
             require(by, Act.GIVE_UP)
             raise Conflict("This finding still stands. Try to phone it first.")
-        due.close([call], closure, given_reason(reason), by=by)
+        if closure is Closure.WITHDRAWN:
+            due.correct(smear, smear.calls.filter(pk=call.pk), given_reason(reason), by=by)
+        else:
+            due.close([call], closure, given_reason(reason), by=by)
 
 
 def closure_for(call: Call, smear: Smear, user: User) -> Closure | None:
@@ -123,5 +126,6 @@ def _check(attempt: Attempt, smear: Smear) -> None:
         raise ValidationError({"recipient": "Say whom you phoned, or tried to."})
     if attempt.read_back and not attempt.reached:
         raise ValidationError({"read_back": "Somebody who was not reached cannot have read it back."})
-    if not smear.collected_at - CLOCK_SLACK <= attempt.at <= timezone.now() + CLOCK_SLACK:
+    earliest = min(smear.collected_at, smear.created_at)  # the ward's clock may be ahead
+    if not earliest - CLOCK_SLACK <= attempt.at <= timezone.now() + CLOCK_SLACK:
         raise ValidationError({"at": "The call must lie between the collection and now."})

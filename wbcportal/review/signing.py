@@ -23,7 +23,19 @@ from wbcportal.review.actions import require_pathologist_if_referred
 from wbcportal.review.attesting import Signer, attesting
 from wbcportal.smears import calls
 from wbcportal.smears.changes import Conflict, changing, locked, require_decided, require_open
-from wbcportal.smears.models import Call, Closure, Ending, FirstSignature, Ground, Report, Smear, Stage, Status, Verdict
+from wbcportal.smears.models import (
+    Call,
+    Closure,
+    Ending,
+    FirstSignature,
+    Ground,
+    Report,
+    Smear,
+    Stage,
+    Status,
+    Topic,
+    Verdict,
+)
 from wbcportal.smears.referral import BLAST_GROUNDS
 from wbcportal.smears.uploads import files_left_out
 
@@ -41,6 +53,7 @@ def check_signable(smear: Smear, by: User) -> None:
     require_open(smear, by=by)
     _require_finished(smear)
     require_decided(smear)
+    _require_smudge_choice(smear)
 
 
 def check_releasable(smear: Smear, by: User) -> None:
@@ -49,6 +62,7 @@ def check_releasable(smear: Smear, by: User) -> None:
     if not smear.takes_images:
         raise Conflict(f"This smear is {smear.get_status_display().lower()}, so it takes no preliminary report.")
     _require_finished(smear)
+    _require_smudge_choice(smear)
 
 
 def reasons_for_comment(smear: Smear, by: User) -> list[str]:
@@ -140,8 +154,17 @@ def _require_finished(smear: Smear) -> None:
         raise Conflict(f"This smear cannot be signed yet: {smear.unfinished}.")
 
 
+def _require_smudge_choice(smear: Smear) -> None:
+    """The page always asks for it. Without one smudges count apart, which must not hide a critical ANC."""
+    smudges = smear.differential.get("smudges")
+    if not smudges or smudges["counted"] is not None or smudges["anc_apart"] is None:
+        return
+    if smudges["anc_as_lymphocytes"] < Site.current().rules.critical_anc <= smudges["anc_apart"]:
+        raise Conflict("Choose first how the smudge cells count: as lymphocytes, they make the ANC critical.")
+
+
 def _open_overdue(smear: Smear, by: User) -> None:
-    """Calls that fell due while the smear did not change, as in an upgrade. They outlast a refusal, to be seen."""
+    """Calls that are due, though no reassessment has opened them yet. They outlast a refusal, to be seen."""
     if smear.status == Status.READY and calls.findings(smear.flags, smear.differential):
         with locked(smear.pk) as current:
             if current.status == Status.READY:
@@ -157,10 +180,12 @@ def _decided(smear: Smear, flag_decision: str | None, apl_decision: str | None) 
 
 
 def _phone(smear: Smear, flags: Mapping[str, Any], call: Said | None, by: User) -> None:
+    """`call` is about what the signer was asked to phone. It closes no correction, which they may not have seen."""
     lapsed = lapsed_calls(smear, flags, by)
     if call:
-        standing = calls.of_patient(smear).filter(closed_at=None).exclude(pk__in=lapsed)
-        phoning.record_attempt(smear, **{"calls": list(standing.values_list("pk", flat=True)), **call}, by=by)
+        still_open = calls.of_patient(smear).filter(closed_at=None).exclude(topic=Topic.CORRECTION)
+        asked = calls.untried(smear).exclude(pk__in=lapsed) or still_open.exclude(pk__in=lapsed)
+        phoning.record_attempt(smear, **{"calls": [each.pk for each in asked], **call}, by=by)
     if about := "; ".join(calls.untried(smear).exclude(pk__in=lapsed).values_list("about", flat=True)):
         raise ValidationError({"call": f"Phone this result first, or try to: {about}. {HOW_TO_SEND}"})
 
@@ -185,7 +210,7 @@ def _sign_first(smear: Smear, flags: Mapping[str, Any], comment: str, by: User) 
 
 
 def _sign(smear: Smear, flags: dict[str, Any], comment: str, first: FirstSignature | None, by: User) -> None:
-    amendment = smear.amendments.filter(ending="").first()
+    amendment = smear.amendments.under_way()
     stage, reason = (Stage.AMENDED, amendment.reason) if amendment else (Stage.FINAL, "")
     other = first.signature if first else None
     report = freeze(smear, stage, flags, comment, reason=reason, second_signature=other, by=by)

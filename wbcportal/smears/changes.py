@@ -25,20 +25,36 @@ def locked(smear_id: int) -> Iterator[Smear]:
 @contextmanager
 def changing(smear_id: int, *, by: User | None = None) -> Iterator[Smear]:
     with locked(smear_id) as smear:
-        was = smear.status
+        was, patient = smear.status, smear.patient_id
         yield smear
         refresh(smear, by=by)
-        if smear.status != was and smear.status in (Status.SIGNED, Status.RETRACTED):
+        if smear.patient_id != patient or (smear.status != was and not smear.is_open):
             # Afterwards, since two signers who each held one of a patient's smears would wait for each other.
-            transaction.on_commit(lambda: _compare_again(smear), robust=True)
+            transaction.on_commit(lambda: _compare_again(patient), robust=True)
 
 
-def _compare_again(smear: Smear) -> None:
-    """The patient's later smears now have another last result."""
-    later = Smear.objects.filter(patient=smear.patient_id, status__in=OPEN, collected_at__gte=smear.collected_at)
-    for pk in later.exclude(pk=smear.pk).values_list("pk", flat=True):
-        with changing(pk):
-            pass
+def _compare_again(patient: int) -> None:
+    """Their open smears may now have another last result, or have lost the call that stood in for their own."""
+    for pk in Smear.objects.filter(patient=patient, status__in=OPEN).values_list("pk", flat=True):
+        with locked(pk) as smear:
+            reassess(smear)
+
+
+@transaction.atomic
+def reassess(smear: Smear) -> None:
+    """Have a locked smear follow a change outside it, if it is open.
+
+    One that comes out the same keeps its revision, so that no signature is refused or cancelled for nothing.
+    """
+    if smear.is_open:
+        before = _shown(smear)
+        refresh(smear)
+        smear.refresh_from_db()
+        transaction.set_rollback(_shown(smear) == before)
+
+
+def _shown(smear: Smear) -> tuple[object, ...]:
+    return smear.status, smear.urgency, smear.differential, smear.flags, set(smear.calls.values_list("pk", "closure"))
 
 
 @contextmanager

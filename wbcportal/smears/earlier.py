@@ -6,6 +6,7 @@ from analysis.flags import Aml, Rules
 from wbcportal.smears.models import REPORTED, Smear, Status
 
 WITH_BLASTS = (Aml.SUSPECTED, Aml.BLASTS_SEEN)
+NEW_BLASTS = "New blasts"
 
 
 def earlier_smears(smear: Smear, most: int) -> list[Smear]:
@@ -25,7 +26,7 @@ def changes(smear: Smear, rules: Rules) -> dict[str, Any]:
     last = next(iter(earlier_smears(smear, 1)), None)
     had_blasts = bool(last and last.flags["conclusion"] in WITH_BLASTS)
     new_blasts = smear.flags["aml"] in WITH_BLASTS and not had_blasts
-    found = ["New blasts"] if last and new_blasts else []
+    found = [NEW_BLASTS] if last and new_blasts else []
     was, now = last.differential["anc"] if last else None, smear.differential["anc"]
     if was is not None and now is not None and (was < rules.critical_anc) != (now < rules.critical_anc):
         found.append(f"ANC {'has fallen' if now < was else 'is no longer'} under {rules.critical_anc:g} ×10⁹/L")

@@ -9,8 +9,8 @@ from wbcportal.accounts.models import User
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
 from wbcportal.lab import actions
+from wbcportal.smears.changes import reassess
 from wbcportal.smears.models import OPEN, Smear
-from wbcportal.smears.refresh import refresh
 
 REASSESSMENT_JOB = "reassessment"
 BEARING_ON_RESULTS = {"intervals", "bands_apart", "time_zone"}  # the zone sets the day of collection, and so the age
@@ -34,14 +34,5 @@ def _reassess_open_smears() -> None:
 
 
 def run(job: Job) -> None:
-    """A smear that comes out the same keeps its revision, so that nobody's signature is refused for nothing."""
-    with queue.saving(job) as smear, transaction.atomic():
-        if smear.is_open:
-            before = _shown(smear)
-            refresh(smear)
-            smear.refresh_from_db()
-            transaction.set_rollback(_shown(smear) == before)
-
-
-def _shown(smear: Smear) -> tuple[Any, ...]:
-    return smear.status, smear.urgency, smear.differential, smear.flags
+    with queue.saving(job) as smear:
+        reassess(smear)

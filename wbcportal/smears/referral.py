@@ -52,7 +52,7 @@ def raise_flag(smear: Smear, ground: Ground, *, by: object, note: str = "") -> N
 
 
 def _record(smear: Smear, ground: Ground, by: object, note: str) -> None:
-    smear.raised.create(ground=ground, by=str(by), note=note, amendment=smear.amendments.filter(ending="").first())
+    smear.raised.create(ground=ground, by=str(by), note=note, amendment=smear.amendments.under_way())
     trail.record(
         by,
         "flag.raised",

@@ -30,7 +30,7 @@ def refresh(smear: Smear, *, by: object | None = None) -> None:
     elif not report or report.status not in CONCLUSIVE:
         _assess(smear, by)
         calls.open_due(smear, by=by or trail.ANALYSIS, counted=smear.status != Status.ANALYSING or bool(by))
-    elif amendment := smear.amendments.filter(ending="").first():
+    elif amendment := smear.amendments.under_way():
         _assess(smear, by or amendment.by)
         smear.status = Status.AMENDING
         calls.open_due(smear, by=by or amendment.by)

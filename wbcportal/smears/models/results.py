@@ -45,6 +45,11 @@ class Ending(models.TextChoices):
     RETRACTED = "retracted"
 
 
+class Amendments(models.Manager["Amendment"]):
+    def under_way(self) -> "Amendment | None":
+        return self.filter(ending="").first()
+
+
 class Amendment(models.Model):
     """A pathologist's work on the next version of a signed report."""
 
@@ -54,6 +59,8 @@ class Amendment(models.Model):
     begun_at = models.DateTimeField(default=timezone.now)
     before = models.TextField()  # as JSON, what to put back if it is abandoned
     ending = models.CharField(max_length=10, choices=Ending, blank=True)
+
+    objects = Amendments()
 
     def __str__(self) -> str:
         return f"amendment {self.pk}"
