@@ -190,6 +190,27 @@ def test_known_blasts_are_not_phoned_again_unless_that_report_is_retracted(
     assert len(pathologist.to_phone(second)) == 1
 
 
+@pytest.mark.parametrize("retracted", [True, False])
+def test_a_signed_result_is_phoned_after_all_if_the_one_that_spared_its_call_is_retracted(
+    pathologist, retracted, django_capture_on_commit_callbacks
+):
+    patient, smears = pathologist.patient(), []
+    for day in ("01", "02"):
+        smears.append(pathologist.counted(LEUKAEMIC, patient=patient, wbc=5, collected_at=f"2024-03-{day}T09:00Z"))
+        pathologist.sign(smears[-1], **CONFIRM)
+    first, second = smears
+    assert pathologist.to_phone(second) == []
+    with django_capture_on_commit_callbacks(execute=True):
+        if retracted:
+            pathologist.attest(first, "retract", reason="Mislabelled", patient=pathologist.patient())
+        else:
+            Site(pk=1, call_hours=0).save()
+            pathologist.send(f"smears/{first}/amend/", reason="The comment")
+            assert pathologist.sign(first, **CONFIRM).status_code == 200
+    due = ["Critical ANC: 0.00 ×10⁹/L", "New blasts in the acute leukaemia range"]
+    assert pathologist.to_phone(second) == (due if retracted else [])
+
+
 def test_a_false_alarm_need_not_be_phoned_but_one_that_was_phoned_is_put_right(pathologist):
     quiet, phoned = (pathologist.smear_of(NORMAL | {"blast": 1}) for _ in range(2))
     phone(pathologist, phoned)

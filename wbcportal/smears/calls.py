@@ -11,6 +11,7 @@ from analysis.differential import rounded
 from analysis.flags import Aml
 from wbcportal.audit import trail
 from wbcportal.lab.models import Site
+from wbcportal.smears import earlier
 from wbcportal.smears.models import Call, Closure, Smear, Status, Topic, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
@@ -42,6 +43,16 @@ def open_due(smear: Smear, *, by: object, counted: bool = True, decided: Mapping
     for topic, about in _news(smear, flags).items():
         if (counted or topic in FROM_THE_ANALYSER) and topic not in overruled:
             _open_once(smear, topic, about, _is_grave(topic, flags), by)
+
+
+def open_uncovered(smear: Smear) -> None:
+    """For a signed smear: what went unphoned on the strength of another result, which no longer stands."""
+    for call in of_patient(smear).filter(closure=Closure.PHONED_BEFORE):
+        if _read_back(call).exists():  # or else it is the site's period that has changed
+            _open_once(smear, call.topic, call.about, call.grave, trail.ANALYSIS)
+    if smear.flags.get("new_blasts") is False and earlier.changes(smear, Site.current().rules)["new_blasts"]:
+        about = findings(smear.flags, smear.differential)[Topic.BLASTS]
+        _open_once(smear, Topic.BLASTS, about, _is_grave(Topic.BLASTS, smear.flags), trail.ANALYSIS)
 
 
 def if_confirmed(smear: Smear, flags: Mapping[str, Any]) -> dict[str, str]:
@@ -97,8 +108,8 @@ def _open_once(smear: Smear, topic: str, about: str, grave: bool, by: object) ->
         close(own.filter(closed_at=None), Closure.WITHDRAWN, "A graver finding takes its place.", by=by)
         call = smear.calls.create(patient=smear.patient, topic=topic, about=about, grave=grave)
         _record(call, by)
-        if earlier := _lately_phoned(call):
-            note = f"It was phoned for smear {earlier.smear.accession}."
+        if phoned := _lately_phoned(call):
+            note = f"It was phoned for smear {phoned.smear.accession}."
             close([call], Closure.PHONED_BEFORE, note, by=by)
 
 
@@ -128,10 +139,15 @@ def _is_grave(topic: str, flags: Mapping[str, Any]) -> bool:
     return topic == Topic.BLASTS and flags["aml"] == Aml.SUSPECTED
 
 
-def _lately_phoned(call: Call) -> Call | None:
+def _read_back(call: Call) -> QuerySet[Call]:
+    """The calls about the same finding within the site's period, whether or not they still hold."""
     since = call.opened_at - timedelta(hours=Site.current().call_hours)
     same = Call.objects.filter(patient=call.patient_id, topic=call.topic, grave__gte=call.grave)
-    phoned = same.filter(closure=Closure.READ_BACK, attempts__read_back=True, attempts__at__gt=since)
+    return same.filter(attempts__read_back=True, attempts__at__gt=since)
+
+
+def _lately_phoned(call: Call) -> Call | None:
+    phoned = _read_back(call).filter(closure=Closure.READ_BACK)
     return phoned.exclude(smear__status__in=[Status.VOID, Status.RETRACTED]).order_by("pk").last()
 
 

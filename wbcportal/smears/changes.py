@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
+from django.db.models import Q
 
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.jobs import queue
+from wbcportal.smears import calls
 from wbcportal.smears.models import OPEN, Priority, Smear, Status
 from wbcportal.smears.refresh import ANALYSIS_JOB, refresh
 
@@ -30,14 +32,18 @@ def changing(smear_id: int, *, by: User | None = None) -> Iterator[Smear]:
         refresh(smear, by=by)
         if smear.patient_id != patient or (smear.status != was and not smear.is_open):
             # Afterwards, since two signers who each held one of a patient's smears would wait for each other.
-            transaction.on_commit(lambda: _compare_again(patient), robust=True)
+            transaction.on_commit(lambda: _compare_again(patient, smear), robust=True)
 
 
-def _compare_again(patient: int) -> None:
-    """Their open smears may now have another last result, or have lost the call that stood in for their own."""
-    for pk in Smear.objects.filter(patient=patient, status__in=OPEN).values_list("pk", flat=True):
+def _compare_again(patient: int, changed: Smear) -> None:
+    """Their other smears may now have another last result, or have lost the call that stood in for their own."""
+    later = Q(status=Status.SIGNED) & (Q(collected_at__gte=changed.collected_at) | Q(pk__gt=changed.pk))
+    others = Smear.objects.filter(Q(status__in=OPEN) | later, patient=patient).exclude(pk=changed.pk)
+    for pk in others.values_list("pk", flat=True):
         with locked(pk) as smear:
             reassess(smear)
+            if smear.status == Status.SIGNED:
+                calls.open_uncovered(smear)
 
 
 @transaction.atomic
