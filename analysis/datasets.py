@@ -1,8 +1,6 @@
 """Labelled images for training and scoring: a folder with an `images.csv`, or a tree with a folder for each class."""
 
-import csv
 import hashlib
-import io
 import json
 import re
 import unicodedata
@@ -12,11 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-import charset_normalizer
-
 from analysis.folders import image_files, is_litter
 from analysis.labels import Label
 from analysis.results import Box
+from analysis.tables import DatasetError, rows
 
 __all__ = ["DRAWN_SPLIT", "DatasetError", "Sample", "label_named", "read_dataset", "read_diagnoses", "smears"]
 
@@ -29,7 +26,6 @@ _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "te
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "validation")
 _COLUMNS = ("path", "source", "split", "kind", "label", "patient", "mask", "boxes")
 _NOT_IMAGES = {".csv", ".doc", ".docx", ".json", ".md", ".pdf", ".txt", ".xls", ".xlsx", ".xml"}
-_ROW_IN_A_CELL = re.compile(r"\n.*\.(jpe?g|png|tiff?|bmp|webp|hei[cf])\b", re.IGNORECASE)
 _OTHER_NAMES = {
     Label.BLAST: ("myeloblast", "monoblast", "lymphoblast"),
     Label.BAND_NEUTROPHIL: ("band", "stab"),
@@ -41,10 +37,6 @@ _OTHER_NAMES = {
     Label.PLATELET: ("thrombocyte", "giant platelet", "giant thrombocyte"),
     Label.ARTEFACT: ("artifact",),
 }
-
-
-class DatasetError(ValueError):
-    """The folder cannot be read as a data set. The message says where, why and what to do."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +80,7 @@ def read_diagnoses(folder: str | Path) -> dict[str, str]:
     """Each patient's diagnosis in capitals ("AML", "APL"), from `patients.csv` if there is one. Raises DatasetError."""
     table = _file_named(Path(folder), "patients.csv")
     diagnoses: dict[str, str] = {}
-    for place, row in _rows(table, ("patient", "diagnosis"), ()) if table else ():
+    for place, row in rows(table, table.read_bytes(), ("patient", "diagnosis"), ()) if table else ():
         diagnosis = row["diagnosis"].upper()
         if diagnosis and diagnoses.setdefault(row["patient"], diagnosis) != diagnosis:
             raise DatasetError(f"{place}: {row['patient']} already has another diagnosis; keep one.")
@@ -198,7 +190,7 @@ def _listed(table: Path) -> dict[Sample, str]:
     places: dict[Sample, str] = {}
     firsts: dict[Path, str] = {}
     source = table.parent.resolve().name
-    for place, row in _rows(table, _COLUMNS[:1], _COLUMNS[1:]):
+    for place, row in rows(table, table.read_bytes(), _COLUMNS[:1], _COLUMNS[1:]):
         try:
             sample = _sample(row, table.parent, source)
         except DatasetError as error:
@@ -244,52 +236,3 @@ def _boxes(text: str) -> tuple[Box, ...]:
     except (ValueError, TypeError, OverflowError):
         pass
     raise DatasetError(f"the boxes are {text!r}; write [[x0, y0, x1, y1], ...], with x0 < x1 and y0 < y1.")
-
-
-def _rows(table: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each filled row under the header, with its file and line. A column that is absent reads as empty."""
-    text = charset_normalizer.from_path(table).best()
-    if text is None:
-        raise DatasetError(f"{table} is not a text file; save it as CSV.")
-    header, lines = _under_header(table, str(text), required)
-    if twice := [name for name in required + optional if header.count(name) > 1]:
-        raise DatasetError(f"{table} has two columns named {twice[0]}; keep one.")
-    for number, cells in lines:
-        if not any(cells) or [cell.casefold() for cell in cells] == header:
-            continue
-        place = f"{table}, line {number}"
-        if any(cells[len(header) :]):
-            raise DatasetError(f"{place}: the row has more cells than the header; put quotes around the boxes.")
-        row = dict.fromkeys(required + optional, "") | dict(zip(header, cells, strict=False))
-        if not row[required[0]]:
-            raise DatasetError(f"{place}: the {required[0]} is empty; fill it in or remove the row.")
-        yield place, row
-
-
-def _under_header(
-    table: Path, text: str, required: tuple[str, ...]
-) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The first row that names the required columns, and the rows after it. That row also settles the delimiter."""
-    for delimiter in ",;\t|":
-        lines = _lines(table, text, delimiter)
-        for number, cells in lines:
-            header = [cell.casefold() for cell in cells]
-            if set(required) <= set(header):
-                return header, lines
-            if number > 50:
-                break
-    raise DatasetError(f"{table} has no header row; it needs one that names {' and '.join(required)}.")
-
-
-def _lines(table: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    number = 1
-    try:
-        for cells in reader:
-            # An open quote makes one cell of the rows that follow, and their images would silently go unscored.
-            if any(_ROW_IN_A_CELL.search(cell) for cell in cells):
-                raise csv.Error("a cell runs on into the next row")
-            yield number, [cell.strip() for cell in cells]
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise DatasetError(f"{table}, line {number}: {error}; look for a quote that is not closed.") from error

@@ -4,7 +4,7 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.clock import timed
 from benchmarks.portal import ROUNDS, report, smear_files
@@ -44,6 +44,15 @@ WATCH_RELABEL = """() => { window.watched = new Promise(done => addEventListener
   }
   done(times);
 }, { once: true })); }"""
+
+
+def sign_in(browser: Browser, portal: Portal, role: str) -> Page:
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.goto(portal.url)
+    page.get_by_label("User name").fill(f"{role}-script")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    return page
 
 
 def smear_page(portal: Portal, script: Script, page: Page, size: int) -> int:
@@ -108,12 +117,7 @@ def worklist(portal: Portal, page: Page) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, Portal(Path(scratch)).up() as portal, sync_playwright() as driver:
         script = portal.script("pathologist")
-        browser = driver.chromium.launch(executable_path=program("chromium"))
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(portal.url)
-        page.get_by_label("User name").fill("pathologist-script")
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Sign in").click()
+        page = sign_in(driver.chromium.launch(executable_path=program("chromium")), portal, "pathologist")
         smear = smear_page(portal, script, page, 200)
         smear_page(portal, script, page, 2000)
         multiply(portal.folder / DATABASE, smear)

@@ -61,6 +61,8 @@ INSTALLED_APPS = [
     "wbcportal.jobs",
     "wbcportal.smears",
     "wbcportal.reports",
+    "wbcportal.cohorts",
+    "wbcportal.quality",
     "wbcportal.api",
     "wbcportal.ops",
 ]

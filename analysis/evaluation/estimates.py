@@ -31,11 +31,19 @@ def share(hits: Sequence[bool], patients: Patients = ()) -> Estimate | None:
     """
     if not hits:
         return None
-    count, total = int(sum(hits)), len(hits)
+    units = _units(patients, len(hits))
+    return pooled_share(np.bincount(units, hits), np.bincount(units))
+
+
+def pooled_share(hits: ArrayLike, items: ArrayLike) -> Estimate | None:
+    """The same from each patient's own numbers."""
+    present = np.asarray(items) > 0
+    counts, totals = np.asarray(hits)[present], np.asarray(items)[present]
+    if not (total := int(totals.sum())):
+        return None
+    count = int(counts.sum())
     low, high = (percent / 100 for percent in interval(count, total))
-    units = _units(patients, total)
-    if units.max() + 1 < total:
-        counts, totals = np.bincount(units, hits), np.bincount(units)
+    if 1 < len(totals) < total:
         spread = bootstrap(lambda weights: weights @ counts / (weights @ totals), len(totals))
         if spread and spread.low is not None and spread.high is not None:
             low, high = min(low, spread.low), max(high, spread.high)

@@ -24,6 +24,7 @@ export function Header() {
         ${others.length > 0 && html`<span class="chip present">Also open: ${others.join(", ")}</span>`}
         ${!withdrawn && smear.flags.apl && html`<span class="chip alarm">Exclude APL</span>`}
         ${alarming && html`<span class="chip alert">${smear.flags.message.split(":")[0].split(".")[0]}</span>`}
+        ${smear.quality_control && html`<span class="chip">Quality control</span>`}
         ${smear.synthetic && html`<span class="chip caution" title="Drawn by the program">Synthetic</span>`}
         ${smear.priority === "stat" && html`<span class="chip strong">STAT</span>`}
         <span class="chip plain" id="status">${smear.status === "ready" && smear.referred ? "For a pathologist" : settings.statuses[smear.status]}</span>

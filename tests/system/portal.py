@@ -124,3 +124,15 @@ class Script:
     def sign(self, state, **fields):
         body = {"revision": state["revision"], "password": PASSWORD} | fields
         return self.call("POST", f"smears/{state['id']}/sign/", json=body)
+
+    def decide_and_sign(self, state):
+        """As a pathologist would who agrees with the labels as they stand, and has phoned."""
+        path = f"smears/{state['id']}/"
+        if cells := [cell for cell in self.call("GET", path + "cells/").json() if cell["possible_blast"]]:
+            seen = [{"id": cell["id"], "version": cell["version"]} for cell in cells]
+            state = self.post(path + "labels/", json={"edit": str(uuid4()), "cells": seen, "label": "lymphocyte"})
+        borne_out = state["flags"]["cells"]["aml"] in ("aml_suspected", "blasts_seen")
+        call = {"recipient": "The ward", "reached": True, "read_back": True}
+        phoned = {"call": call} if any(not each["closure"] for each in self.call("GET", path + "calls/").json()) else {}
+        signed = self.sign(state, flag_decision="confirm" if borne_out else "overrule", comment="Reviewed", **phoned)
+        assert signed.ok, signed.text

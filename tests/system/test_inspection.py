@@ -1,5 +1,6 @@
 """Data from the released version, the chain under concurrent writers, and `verify`, on both databases."""
 
+import csv
 import hashlib
 import json
 import sqlite3
@@ -55,6 +56,8 @@ def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(
         assert wait_for(lambda: pat.smear(2)["differential"].get("wbc_reference")) == [4, 10]  # the workers' doing
         ada = Script(portal.url, portal.run("token", "ada").stdout.splitlines()[-1])
         assert [row["state"] for row in ada.call("GET", "lis/outbox/").json()["results"]] == ["unsent"]
+        [row] = csv.DictReader(ada.call("GET", "cohorts/export.csv").text.splitlines())
+        assert (row["conclusion"], row["blasts_count"], row["wbc"]) == ("aml_suspected", "3", "12.5")
         assert pat.sign(pat.smear(2), comment="Short").status_code == 200
 
         pat.post("smears/1/amend/", json={"reason": "A second look"})

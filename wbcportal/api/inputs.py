@@ -76,7 +76,7 @@ class NewSmear(Order):
     expected_images = _expected(required=False, allow_null=True)
 
     class Meta(Order.Meta):
-        fields = ["patient", "accession", "collected_at", "expected_images", *Order.Meta.fields]
+        fields = ["patient", "accession", "collected_at", "expected_images", "quality_control", *Order.Meta.fields]
 
 
 class NewUpload(Strict):
@@ -135,8 +135,3 @@ class Reason(Strict):
 
 class Referral(Reason):
     apl = s.BooleanField(default=False)
-
-
-class Period(Strict):
-    since = s.DateField(required=False, help_text="The first day of collection.")
-    until = s.DateField(required=False, help_text="The last day of collection.")

@@ -29,7 +29,17 @@ class SmearOut(s.ModelSerializer):
         model = Smear
         fields = [
             *("id", "patient", "accession", "collected_at", "age", "priority", "wbc", "wbc_corrected", *DETAILS),
-            *("layout", "method", "microscope", "scope", "synthetic", "status", "revision", "referred"),
+            *(
+                "layout",
+                "method",
+                "microscope",
+                "scope",
+                "synthetic",
+                "quality_control",
+                "status",
+                "revision",
+                "referred",
+            ),
             *("unfinished", "void_reason", "differential", "flags"),
             *("preliminary", "refiled_from", "refiled_as"),
         ]

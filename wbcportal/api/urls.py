@@ -20,6 +20,7 @@ from wbcportal.api import (
     site,
     station,
     users,
+    validation,
 )
 
 smear = [
@@ -73,7 +74,17 @@ urlpatterns = [
     path("smears/search/", finding.SmearSearch.as_view()),
     path("smears/<id:smear_id>/", include(smear)),
     path("cohorts/statistics/", cohorts.Statistics.as_view()),
-    path("cohorts/export.csv", cohorts.Export.as_view(), name="cohort-export"),
+    path("cohorts/export.csv", cohorts.Table.as_view(), name="cohort-export"),
+    path("cohorts/summary.csv", cohorts.Summary.as_view(), name="cohort-summary"),
+    path("cohorts/dictionary.csv", cohorts.Dictionary.as_view(), name="cohort-dictionary"),
+    path("cohorts/", cohorts.Cohorts.as_view()),
+    path("cohorts/<id:cohort_id>/", cohorts.OneCohort.as_view()),
+    path("cohorts/lists/", cohorts.Lists.as_view()),
+    path("cohorts/exports/", cohorts.Exports.as_view()),
+    path("cohorts/exports/<id:export_id>/file/", cohorts.ExportFile.as_view(), name="export-file"),
+    path("validation/", validation.Figures.as_view()),
+    path("validation/report.pdf", validation.Pdf.as_view(), name="validation-pdf"),
+    path("validation/manual-counts/", validation.ManualCounts.as_view()),
     path("audit/", audit.Events.as_view()),
     path("audit/export.csv", audit.Export.as_view(), name="audit-export"),
     path("users/", users.Users.as_view()),

@@ -1,52 +1,80 @@
 """The admin's dashboard. It shows true counts, so it is for admins alone."""
 
 from collections import Counter
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Count, Min, QuerySet
+from numpy.typing import ArrayLike
 
-from analysis.differential import LINES, Differential
-from wbcportal.cohorts.selection import COUNTED, differential_of
+from wbcportal.reports.cases import MAIN_LINES, unpack_shares
 from wbcportal.reports.conclusions import NAMES
-from wbcportal.smears.models import Priority, Report, Verdict
+from wbcportal.reports.models import Case
+from wbcportal.smears.models import Call, Ground, Priority, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
+OUTCOMES = ("conclusion", "flag", "verdict", "apl_verdict", "machine_flag", "machine_apl")
+PERCENTILES = {"low": 10, "lower": 25, "median": 50, "upper": 75, "high": 90}
 
-def describe(reports: QuerySet[Report]) -> dict[str, Any]:
-    rows: list[Any] = list(
-        reports.values_list("patient", "conclusion", "flag", "verdict", "priority", "turnaround", *COUNTED, named=True)
-    )
-    conclusions, verdicts = Counter(row.conclusion for row in rows), Counter((row.flag, row.verdict) for row in rows)
+
+def describe(cases: QuerySet[Case]) -> dict[str, Any]:
+    rows = list(cases.values_list("patient", "priority", "minutes", "shares"))
+    patients, priorities, minutes, packed = zip(*rows, strict=True) if rows else ((),) * 4
+    stat, shares = np.array([each == Priority.STAT for each in priorities], bool), unpack_shares(list(packed))
+    days = dict(cases.values_list("day").annotate(smears=Count("*")))
+    outcomes = list(cases.values(*OUTCOMES).annotate(smears=Count("*")))
+
+    def count(**equal: Any) -> int:
+        return sum(row["smears"] for row in outcomes if all(row[name] == value for name, value in equal.items()))
+
+    def blast_flag(flag: Ground) -> dict[str, Any]:
+        missed = count(flag=flag) - count(flag=flag, machine_flag=Ground.BLASTS_SEEN)
+        return {"name": flag.label, **{str(v): count(flag=flag, verdict=v) for v in Verdict}, "missed": missed}
+
+    apl = {str(verdict): count(apl_verdict=verdict) for verdict in Verdict}
+    missed_apl = sum(count(apl_verdict=verdict, machine_apl=False) for verdict in Verdict)
     return {
         "smears": len(rows),
-        "patients": len({row.patient for row in rows}),
+        "patients": len(set(patients)),
+        "workload": [{"day": day, "smears": days[day]} for day in sorted(days)],
         "conclusions": [
-            {"code": code, "name": name, "count": conclusions[code]}
+            {"code": code, "name": name, "count": count(conclusion=code)}
             for code, name in NAMES.items()
-            if conclusions[code]
+            if count(conclusion=code)
         ],
-        "flags": [
-            {"name": flag.label} | {str(verdict): verdicts[flag, verdict] for verdict in Verdict}
-            for flag in BLAST_GROUNDS
-        ],
+        "flags": [*map(blast_flag, BLAST_GROUNDS), {"name": Ground.APL.label, **apl, "missed": missed_apl}],
         "turnaround": [
-            _spread(priority.label, [row.turnaround.total_seconds() / 60 for row in rows if row.priority == priority])
-            for priority in Priority
+            _spread(Priority.ROUTINE.label, np.array(minutes)[~stat]),
+            _spread(Priority.STAT.label, np.array(minutes)[stat]),
         ],
-        "classes": _classes([differential_of(row) for row in rows]),
+        "classes": [_spread(line.name, own[~np.isnan(own)]) for line, own in zip(MAIN_LINES, shares.T, strict=True)],
     }
 
 
-def _classes(smears: list[Differential]) -> list[dict[str, Any]]:
-    """The spread of each line's percentage, over the smears that have one."""
-    return [
-        _spread(line.name, [share for smear in smears if (share := smear.reported_percent(line.labels)) is not None])
-        for line in LINES
-        if line.always
-    ]
+def open_calls() -> dict[str, Any]:
+    """Of the whole laboratory, since most belong to smears that are not signed yet."""
+    return Call.objects.open().aggregate(calls=Count("pk"), oldest=Min("opened_at"))
 
 
-def _spread(name: str, values: Any) -> dict[str, Any]:
-    low, median, high = np.percentile(values, [10, 50, 90]).tolist() if len(values) else [None] * 3
-    return {"name": name, "smears": len(values), "low": low, "median": median, "high": high}
+def by_period(workloads: list[list[dict[str, Any]]]) -> tuple[str, list[Counter[date]]]:
+    """Days gathered so that a chart has a readable number of them: the period's name, and each one's first day."""
+    days = [row["day"] for workload in workloads for row in workload]
+    span = (max(days) - min(days)).days if days else 0
+    period = "day" if span <= 62 else "week" if span <= 366 else "month" if span <= 3660 else "year"
+
+    def start(day: date) -> date:
+        starts = {"week": day - timedelta(day.weekday()), "month": day.replace(day=1), "year": date(day.year, 1, 1)}
+        return starts.get(period, day)
+
+    gathered = [Counter[date]() for _ in workloads]
+    for workload, totals in zip(workloads, gathered, strict=True):
+        for row in workload:
+            totals[start(row["day"])] += row["smears"]
+    return period, gathered
+
+
+def _spread(name: str, values: ArrayLike) -> dict[str, Any]:
+    size = np.size(values)
+    found = np.percentile(np.asarray(values), list(PERCENTILES.values())).tolist() if size else [None] * 5
+    return {"name": name, "smears": size} | dict(zip(PERCENTILES, found, strict=True))

@@ -1,7 +1,5 @@
 """Choosing events from the whole trail, and exporting them."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime, time
@@ -14,6 +12,7 @@ from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
 from wbcportal.audit.models import Event
+from wbcportal.audit.spreadsheets import as_text, csv_text
 from wbcportal.inspection.wording import details
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Smear
@@ -30,8 +29,6 @@ KINDS = {
     "settings": ("Settings", r"^(site|thresholds|microscope|lis\.changed|audit\.new_key)"),
 }
 COLUMNS = ["event", "time", "who", "smear", "action", "what", "details", "reason", "before", "after", "seal"]
-# Where a spreadsheet may start a cell, whichever separator it splits on, and would read on as a formula.
-FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@＝＋－＠])""")
 
 
 def select(
@@ -70,17 +67,16 @@ def export_csv(filters: Mapping[str, Any], *, by: User) -> Iterator[str]:
     events = select(**filters, by=by).order_by("pk")
     chosen = {name: value for name, value in filters.items() if value}
     trail.record(by, "audit.exported", "Exported the audit trail", after=chosen)
-    return _text(events, Site.current())
+    return csv_text(COLUMNS, _rows(events, Site.current()))
 
 
-def _text(events: QuerySet[Event], site: Site) -> Iterator[str]:
-    yield "\ufeff" + ",".join(COLUMNS) + "\r\n"  # without the mark, Excel does not read the file as UTF-8
+def _rows(events: QuerySet[Event], site: Site) -> Iterator[list[str]]:
     last = 0
     while batch := list(events.filter(pk__gt=last)[:1000]):
-        buffer, last = io.StringIO(), batch[-1].pk
         with timezone.override(site.zone):
-            csv.writer(buffer).writerows([FORMULA.sub(r"\1'", str(cell)) for cell in _row(event)] for event in batch)
-        yield buffer.getvalue()
+            rows = [[as_text(cell) for cell in _row(event)] for event in batch]
+        yield from rows
+        last = batch[-1].pk
 
 
 def _row(event: Event) -> list[object]:

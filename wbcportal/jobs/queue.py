@@ -76,9 +76,9 @@ def due(within: float = 0) -> QuerySet[Job]:
     return Job.objects.filter(state=State.WAITING, due_at__lte=timezone.now() + timedelta(seconds=within))
 
 
-def claim(worker: str) -> Job | None:
+def claim(worker: str, *, above: int = -(2**15)) -> Job | None:
     """Take the most urgent job that is due. Of two workers that try for one job, the UPDATE lets one win."""
-    for pk in due().order_by("-priority", "due_at").values_list("pk", flat=True)[:10]:
+    for pk in due().filter(priority__gt=above).order_by("-priority", "due_at").values_list("pk", flat=True)[:10]:
         mine = uuid4()
         if (
             due()
@@ -87,6 +87,12 @@ def claim(worker: str) -> Job | None:
         ):
             return Job.objects.filter(pk=pk, claim=mine).first()
     return None
+
+
+def renew(job: Job) -> None:
+    """Say that a long job is still getting on. Raises ClaimLost."""
+    if not Job.objects.filter(pk=job.pk, state=State.RUNNING, claim=job.claim).update(claimed_at=timezone.now()):
+        raise ClaimLost
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from wbcportal.jobs.broker import WAKE, app
 from wbcportal.jobs.models import Job, Worker
 from wbcportal.jobs.sweeper import HEARTBEAT, every
 
-__all__ = ["app", "drain"]
+__all__ = ["app", "drain", "give_way"]
 
 NAME = os.environ.get("WBC_WORKER_NAME") or uuid4().hex
 log = logging.getLogger(__name__)
@@ -37,6 +37,14 @@ def drain() -> None:
             _run(job)
         else:
             time.sleep(0.03)
+
+
+def give_way(job: Job) -> None:
+    """For a job that cannot be cut into slices: run those that are more urgent, and come back."""
+    queue.renew(job)
+    while urgent := queue.claim(NAME, above=job.priority):
+        _run(urgent)
+        queue.renew(job)
 
 
 def _run(job: Job) -> None:

@@ -53,6 +53,7 @@ class SmearForm(forms.ModelForm):
             "layout",
             "microscope",
             "method",
+            "quality_control",
         ]
         labels = {"layout": "Images are"}
         help_texts = {"wbc": "From the analyser. Without it there are no absolute counts."}
@@ -64,8 +65,3 @@ class SmearForm(forms.ModelForm):
         self.initial.update(wbc_corrected=site.wbc_corrected, method=site.method)
         if not Microscope.in_use().exists():
             del self.fields["microscope"]
-
-
-class PeriodForm(forms.Form):
-    since = DayField(label="Collected from", required=False)
-    until = DayField(label="To", required=False)

@@ -1,7 +1,20 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from wbcportal.pages import accounts, audit, calls, cohorts, lis, own_account, reports, site, smears, users, worklist
+from wbcportal.pages import (
+    accounts,
+    audit,
+    calls,
+    cohorts,
+    lis,
+    own_account,
+    reports,
+    site,
+    smears,
+    users,
+    validation,
+    worklist,
+)
 
 urlpatterns = [
     path("", worklist.worklist, name="worklist"),
@@ -27,6 +40,9 @@ urlpatterns = [
     path("lis/<id:delivery_id>/give-up/", lis.give_up, name="give-up"),
     path("calls/alert/", calls.alert, name="call-alert"),
     path("cohorts/", cohorts.cohorts, name="cohorts"),
+    path("cohorts/<id:cohort_id>/delete/", cohorts.delete, name="delete-cohort"),
+    path("cohorts/exports/", cohorts.own_exports, name="exports"),
+    path("validation/", validation.validation, name="validation"),
     path("audit/", audit.audit, name="audit"),
     path("settings/", site.laboratory, name="site"),
     path("settings/users/", users.everyone, name="users"),

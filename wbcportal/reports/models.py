@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from wbcportal.audit.models import AppendOnly
-from wbcportal.smears.models import Report
+from wbcportal.smears.models import Patient, Report, Smear
 
 HOST_NAME = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?", re.ASCII)
 
@@ -26,6 +26,41 @@ class Printout(AppendOnly):
 
     def __str__(self) -> str:
         return f"PDF of report {self.report_id}"
+
+
+class Case(models.Model):
+    """A smear's standing report, as statistics read it. `cases` makes it, and it goes when the report is retracted."""
+
+    smear = models.OneToOneField(Smear, models.PROTECT, primary_key=True, related_name="+")
+    report = models.ForeignKey(Report, models.PROTECT, related_name="+")
+    patient = models.ForeignKey(Patient, models.PROTECT, related_name="+")
+    day = models.DateField()  # of collection, in the laboratory's zone
+    quality_control = models.BooleanField()
+    age = models.PositiveSmallIntegerField(null=True)
+    sex = models.CharField(max_length=1)
+    priority = models.CharField(max_length=8)
+    method = models.CharField(max_length=20)
+    model = models.CharField(max_length=200, blank=True)
+    signed_by = models.CharField(max_length=150)
+    minutes = models.FloatField()  # the turnaround
+    flag = models.CharField(max_length=16)
+    verdict = models.CharField(max_length=8, blank=True)
+    conclusion = models.CharField(max_length=16)
+    apl = models.BooleanField()
+    apl_verdict = models.CharField(max_length=8, blank=True)  # empty unless that flag was raised
+    shares = models.BinaryField()  # see `cases.pack_shares`
+
+    # The analysis's own answer.
+    machine_flag = models.CharField(max_length=16, blank=True)  # blasts_seen for either blast flag, or possible_blasts
+    machine_apl = models.BooleanField()
+    agreement = models.FloatField(null=True)  # the share of cells that kept its class; null for a manual count
+    machine_shares = models.BinaryField()
+    pairs = models.JSONField()  # [signed class, its class, cells]
+
+    measures = models.TextField()  # `cases.MEASURES`, with commas between
+
+    def __str__(self) -> str:
+        return f"case {self.pk}"
 
 
 class Receiver(models.Model):

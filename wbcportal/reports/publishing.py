@@ -1,4 +1,4 @@
-"""What follows from a signature: the PDF, and a place in the outbox."""
+"""What follows from a signature: the PDF, a place in the outbox, and a case for statistics."""
 
 import hashlib
 
@@ -6,16 +6,20 @@ from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
 from wbcportal.reports import hl7, outbox
-from wbcportal.reports.models import Printout
+from wbcportal.reports.cases import case_of
+from wbcportal.reports.models import Case, Printout
 from wbcportal.reports.wording import Wording
 from wbcportal.smears.changes import locked
-from wbcportal.smears.models import Report
+from wbcportal.smears.models import CONCLUSIVE, Report
 
 
 def publish(report: Report) -> None:
     """Call this inside the transaction that makes the version."""
     _print(report, by=report.signed_by)
     outbox.post(report)
+    Case.objects.filter(smear=report.smear_id).delete()
+    if report.status in CONCLUSIVE:
+        Case.objects.create(**case_of(report, report.content))
 
 
 def printout(report: Report, *, by: object) -> Printout:

@@ -62,7 +62,7 @@ def freeze(
         "notice": NOTICE,
         "laboratory": {"name": site.name, "address": site.address, "time_zone": site.time_zone},
         "patient": _values(patient, "mrn", "family_name", "given_name", "birth_date", "birth_estimated", "sex"),
-        "order": _values(smear, "accession", "collected_at", "age", "priority", *DETAILS),
+        "order": _values(smear, "accession", "collected_at", "age", "priority", "quality_control", *DETAILS),
         "method": {"name": method, "models": models, "scope": smear.scope},
         "differential": smear.differential,
         "flags": flags,
@@ -84,6 +84,8 @@ def freeze(
                 "label": standing(cell).label,
                 "predicted": cell.prediction.label,
                 "counted": standing(cell).counted,
+                "found": not cell.superseded,  # by the analysis
+                "possible_blast": cell.prediction.possible_blast,
                 "added": cell.added,
                 "marks": cell.marks.split(),
             }

@@ -84,7 +84,10 @@ def _check(smear: Smear, stage: str, patient: Patient | None, reordered: bool) -
 
 def _refile(old: Smear, patient: Patient, accession: str, collected_at: datetime, reason: str, by: User) -> None:
     """The WBC and the order's details stay behind: they may be the wrong patient's."""
-    kept = {name: getattr(old, name) for name in ("priority", "layout", "method", "microscope", "synthetic")}
+    kept = {
+        name: getattr(old, name)
+        for name in ("priority", "layout", "method", "microscope", "synthetic", "quality_control")
+    }
     new = register_smear(patient, accession=accession, collected_at=collected_at, **kept, by=by)
     trail.record(by, "smear.refiled", f"Refiled as {new}", smear=old.pk, after={"mrn": patient.mrn}, reason=reason)
     with changing(new.pk, by=by) as new:

@@ -12,7 +12,11 @@ NEW_BLASTS = "New blasts"
 def earlier_smears(smear: Smear, most: int) -> list[Smear]:
     """The latest first, each with its signed result, even while it is being amended. Never save one."""
     signed = Smear.objects.filter(patient=smear.patient_id, status__in=REPORTED, collected_at__lte=smear.collected_at)
-    found = list(signed.exclude(pk=smear.pk).order_by("-collected_at", "-pk")[:most])
+    found = list(
+        signed.filter(quality_control=smear.quality_control)
+        .exclude(pk=smear.pk)
+        .order_by("-collected_at", "-pk")[:most]
+    )
     for each in found:
         if each.status == Status.AMENDING:
             content = each.reports.latest("version").content

@@ -92,7 +92,7 @@ def register_smear(
 ) -> Smear:
     """`wbc` is in the site's entry unit. The site's settings stand in for `wbc_corrected` and `method`.
 
-    `details` are any of `DETAILS`.
+    `details` are any of `DETAILS`, and `quality_control`.
     """
     require(by, Act.REGISTER)
     site = Site.current()

@@ -90,6 +90,7 @@ class Smear(models.Model):
     layout = models.CharField(max_length=12, choices=[(str(k), v) for k, v in LAYOUTS], default=str(Layout.AUTO))
     method = models.CharField(max_length=20, choices=method_choices)
     microscope = models.ForeignKey(Microscope, models.PROTECT, null=True, blank=True, related_name="+")
+    quality_control = models.BooleanField("a quality-control slide, kept out of trends and cohorts", default=False)
     synthetic = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     voided_at = models.DateTimeField(null=True, editable=False)

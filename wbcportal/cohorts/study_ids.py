@@ -1,0 +1,28 @@
+"""Random names for patients. Nothing about a patient goes into one."""
+
+import secrets
+
+from django.db.models import QuerySet
+
+from wbcportal.cohorts.models import StudyId
+from wbcportal.reports.models import Case
+
+
+def study_ids(cases: QuerySet[Case], cohort: int | None) -> dict[int, str]:
+    """By patient. They are new each time, unless the cohort is a saved one."""
+    # The letter stops a spreadsheet from reading an id such as 12e345 as a number.
+    fresh = {patient: f"S{secrets.token_hex(8)}" for patient in set(cases.values_list("patient", flat=True))}
+    if not cohort:
+        return fresh
+    stored = StudyId.objects.filter(cohort=cohort).values_list("patient", "code")
+    missing = sorted(fresh.keys() - dict(stored.all()).keys())
+    for start in range(0, len(missing), 2000):
+        rows = (StudyId(cohort_id=cohort, patient_id=each, code=fresh[each]) for each in missing[start : start + 2000])
+        StudyId.objects.bulk_create(rows, ignore_conflicts=True)  # another export may be drawing them too
+    return fresh | dict(stored.all())
+
+
+def in_random_order(cases: QuerySet[Case], ids: dict[int, str]) -> list[int]:
+    """The cases' keys, by study id and then by day: the order of registration would give identities away."""
+    rows = cases.values_list("patient", "day", "pk")
+    return [pk for _, _, pk in sorted((ids[patient], day, pk) for patient, day, pk in rows if patient in ids)]

@@ -1,0 +1,1 @@
+"""The laboratory's own proof that the engine works."""

@@ -1,0 +1,104 @@
+"""Reading a laboratory's list of independent manual counts."""
+
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+import numpy as np
+from django.core.exceptions import ValidationError
+from django.core.files import File
+from django.db import transaction
+
+from analysis import tables
+from analysis.datasets import DatasetError, label_named
+from analysis.labels import LEUKOCYTES, Label
+from wbcportal.accounts.models import User
+from wbcportal.accounts.permissions import Act, require
+from wbcportal.audit import trail
+from wbcportal.quality.models import ManualCount
+from wbcportal.reports.cases import MAIN_LINES
+from wbcportal.smears.models import Smear
+from wbcportal.smears.search import key
+
+MAX_BYTES = 2 * 2**20
+FEWEST = 50  # a row adds up to at least this, as cells or as percentages
+# Columns that are passed over. Any other that names no class is refused: it may be a class under another name.
+OTHER_COLUMNS = {"", "total", "cell", "sum", "wbc", "date", "observer", "counter", "reviewer", "comment", "note"}
+SHORT_NAMES = {
+    Label.NEUTROPHIL: ("neut", "neutro", "poly"),
+    Label.LYMPHOCYTE: ("lymph", "lympho"),
+    Label.MONOCYTE: ("mono",),
+    Label.EOSINOPHIL: ("eo", "eosino"),
+    Label.BASOPHIL: ("baso",),
+    Label.MYELOCYTE: ("ig", "immature granulocyte", "myelo"),  # any of the three counts as an immature granulocyte
+    Label.METAMYELOCYTE: ("meta",),
+    Label.BLAST: ("blasts and equivalent",),
+    Label.UNCLASSIFIED: ("other",),
+}
+
+
+@transaction.atomic
+def store(file: File, *, by: User) -> int:
+    """Keep the counts of a CSV file, all or none, in place of any earlier ones for those smears. Gives how many."""
+    require(by, Act.COHORTS)
+    if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+        raise ValidationError({"file": f"The list is over {MAX_BYTES // 2**20} MB. Send it in parts."})
+    try:
+        counts = _read(str(file.name), data)
+    except DatasetError as error:
+        raise ValidationError({"file": str(error)}) from None
+    rows = [ManualCount(smear_id=smear, shares=_shares(own)) for smear, own in counts.items()]
+    ManualCount.objects.bulk_create(rows, update_conflicts=True, unique_fields=["smear"], update_fields=["shares"])
+    trail.record(
+        by, "validation.counted", f"Stored the manual counts of {len(rows)} smears", after={"smears": [*counts]}
+    )
+    return len(rows)
+
+
+def _read(name: str, data: bytes) -> dict[int, Counter[Label]]:
+    """Two rows for one accession, as from two observers, are added together."""
+    rows = list(tables.rows(name, data, ("accession",), None))
+    if not rows:
+        raise DatasetError(f"{name} has no counts under its header.")
+    labels = {column: _label(name, column) for column in rows[0][1] if column != "accession"}
+    current = Smear.objects.filter(voided_at=None, retracted_at=None)
+    smears = dict(
+        current.filter(accession_key__in={key(row["accession"]) for _, row in rows}).values_list("accession_key", "pk")
+    )
+    counts: dict[int, Counter[Label]] = defaultdict(Counter)
+    for place, row in rows:
+        if (smear := smears.get(key(row["accession"]))) is None:
+            raise DatasetError(f"{place}: no smear has this accession; check it, and any leading zeros.")
+        own: Counter[Label] = Counter()
+        for column, label in labels.items():
+            if label in LEUKOCYTES:
+                own[label] += _number(place, column, row[column])  # type: ignore[assignment]
+        if own.total() < FEWEST:
+            raise DatasetError(
+                f"{place}: the leukocytes add up to {own.total():g}; give at least {FEWEST} cells, or percentages."
+            )
+        counts[smear].update(own)
+    return counts
+
+
+def _label(name: str, column: str) -> Label | None:
+    words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"\b(count|percent|pct|n)\b", "", column.replace("_", " "))))
+    if (singular := words.removesuffix("s")) in OTHER_COLUMNS:
+        return None
+    with suppress(DatasetError):
+        return next((label for label, names in SHORT_NAMES.items() if singular in names), None) or label_named(words)
+    raise DatasetError(
+        f"{name}: the column “{column}” is no class of cell; rename it, such as “Monocytes”, or remove it."
+    )
+
+
+def _number(place: str, column: str, text: str) -> float:
+    """An empty cell or a dash is none seen."""
+    if found := re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?)?\s*%?|[-–]", text, re.ASCII):
+        return float((found[1] or "0").replace(",", "."))
+    raise DatasetError(f"{place}: “{text}” under “{column}” is no number of cells.")
+
+
+def _shares(counts: Counter[Label]) -> bytes:
+    shares = [100 * sum(counts[label] for label in line.labels) / counts.total() for line in MAIN_LINES]
+    return np.array(shares, "<f8").tobytes()

@@ -1,0 +1,142 @@
+"""What a validation report says, for the page and the PDF alike."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from analysis.evaluation.classes import spoken
+from analysis.evaluation.estimates import Estimate
+from wbcportal.cohorts.plotting import Chart
+from wbcportal.quality import charts, drift
+from wbcportal.quality.validation import MANUAL, Cells, Validation
+
+NONE = "–"
+SHORT = {"immature_granulocyte": "Imm. gran.", "abnormal_lymphocyte": "Abn. lymph.", "nrbc": "nRBC"}
+SHORT |= {"neutrophil": "Neut.", "lymphocyte": "Lymph.", "monocyte": "Mono.", "eosinophil": "Eos.", "basophil": "Baso."}
+SHORT |= {"unclassified": "Uncl.", "platelet": "Plt.", "artefact": "Artef."}
+BIAS = (
+    "Reviewers saw the machine's labels before they signed, and a label that they left standing counts as agreement. "
+    "These figures therefore flatter the machine. Independent manual counts do not."
+)
+INDEPENDENT = (
+    "The reference is the manual counts that the laboratory supplied as independent. They are of other cells than the "
+    "machine's, so the two differ by chance as well: 20 in 100 cells stands for anything from 13% to 29%."
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+    header: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)  # the first cell of each names it
+    charts: list[Chart] = field(default_factory=list)
+
+
+def facts(found: Validation) -> list[tuple[str, str]]:
+    scope = found.scope
+    return [
+        ("Method and models", ", ".join([found.method, *found.models])),
+        ("Smears", f"{scope['smears']:,}, from {scope['patients']:,} patient{'s' * (scope['patients'] != 1)}"),
+        ("Collected", f"{scope['first'].isoformat()} to {scope['last'].isoformat()}"),
+        ("Selection", found.selection[0].upper() + found.selection[1:]),
+    ]
+
+
+def caveat(found: Validation) -> str:
+    return INDEPENDENT if found.reference == MANUAL else BIAS
+
+
+def sections(found: Validation) -> Iterator[Section]:
+    reference = "Manual count" if found.reference == MANUAL else "Signed"
+    latest = f" It covers the latest {found.compared:,} smears." if found.compared < found.scope["smears"] else ""
+    flag = found.flag
+    truth = "the manual count has a blast" if found.reference == MANUAL else "the signed report concludes so"
+    yield Section(
+        "The blast flag",
+        f"A smear has blasts if {truth}. The machine flagged it if it raised “AML suspected” or “blasts seen” by "
+        f"itself. Of the smears with blasts that it did not flag, it asked for a decision on a cell in {flag.asked}.",
+        ["", "Smears", "Result (95% interval)"],
+        [
+            ["Sensitivity: flagged, of those with blasts", *_share(flag.sensitivity)],
+            ["Specificity: not flagged, of those without", *_share(flag.specificity)],
+        ],
+    )
+    if found.cells:
+        yield from _cells(found.cells, latest)
+    classes = [each for each in found.percentages if each.reference]
+    if classes:
+        yield Section(
+            "Percentages: Passing-Bablok regression",
+            "The methods agree where the slope's interval holds 1 and the intercept's holds 0. The dotted line is "
+            f"equality. Smears of under 50 leukocytes have no percentages, and a rare class may have no line.{latest}",
+            ["Class", "Smears", "Slope (95% interval)", "Intercept (95% interval)"],
+            [
+                [c.name, f"{len(c.reference)}", *map(_number, (fit.slope, fit.intercept) if fit else (None, None))]
+                for c, fit in ((each, each.regression) for each in classes)
+            ],
+            [charts.regressions(classes, reference)],
+        )
+        yield Section(
+            "Percentages: Bland-Altman differences",
+            "In percentage points. The solid line is the bias, and 95% of differences lie between the dashed limits.",
+            ["Class", "Bias (95% interval)", "Lower limit", "Upper limit"],
+            [
+                [c.name, *map(_number, (own.bias, own.lower, own.upper) if own else (None,) * 3)]
+                for c, own in ((each, each.limits) for each in classes)
+            ],
+            [charts.differences(classes, reference)],
+        )
+    yield Section(
+        "Agreement with reviewers, month by month",
+        f"The mean share of a smear's cells that kept the machine's class. A month of {drift.FEWEST} smears or more "
+        f"has drifted if it is over {100 * drift.LEAST_FALL:g} points and {drift.ERRORS} standard errors under the "
+        "earlier months. The table has the last twelve.",
+        ["Month of collection", "Smears", "Agreement", "Earlier months", "Drift"],
+        [
+            [f"{m.start:%B %Y}", f"{m.smears:,}", f"{m.agreement:.1%}", _percent(m.baseline), "Drifted" * m.drifted]
+            for m in found.months[-12:]
+        ],
+        [charts.monthly(found.months)] if len(found.months) > 1 else [],
+    )
+
+
+def _cells(cells: Cells, latest: str) -> Iterator[Section]:
+    scored = {name: score for name, score in cells.classes.items() if name in cells.confusion}
+    yield Section(
+        "Cells, by class",
+        "Sensitivity is the share of a signed class that the machine gave that class; precision, the share of the "
+        "machine's class that was signed so. An unclassified or missed cell counts against the machine. Intervals are "
+        f"exact, and widened where resampling whole patients shows that their cells fail together.{latest}",
+        ["Signed class", "Cells", "Sensitivity (95% interval)", "Cells", "Precision (95% interval)"],
+        [
+            *([spoken(name), *_share(score.sensitivity), *_share(score.precision)] for name, score in scored.items()),
+            ["All cells", *_share(cells.agreement), "", ""],
+        ],
+    )
+    answers = [name for name in cells.classes if any(name in row for row in cells.confusion.values())]
+    yield Section(
+        "Confusion matrix",
+        "A row for each signed class, and a column for each of the machine's. “Missed” cells were added by a reviewer.",
+        ["Signed", *(SHORT.get(name, spoken(name)) for name in answers)],
+        [
+            [spoken(truth), *(f"{row[a]:,}" if a in row else "·" for a in answers)]
+            for truth, row in cells.confusion.items()
+        ],
+    )
+
+
+def _percent(share: float | None) -> str:
+    return NONE if share is None else f"{share:.1%}"
+
+
+def _share(share: Estimate | None) -> list[str]:
+    if not share or share.low is None or share.high is None:
+        return [NONE, NONE]
+    return [f"{share.count:,} of {share.n:,}", f"{share.value:.1%} ({100 * share.low:.1f}–{100 * share.high:.1f})"]
+
+
+def _number(estimate: Estimate | None) -> str:
+    if not estimate:
+        return NONE
+    bounds = "" if estimate.low is None else f" ({estimate.low:z.2f} to {estimate.high:z.2f})"
+    return f"{estimate.value:z.2f}{bounds}".replace("-", "−")
