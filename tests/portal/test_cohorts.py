@@ -80,16 +80,17 @@ def test_each_filter_selects_its_smears_and_quality_control_stays_out(signed, ad
     assert len(export(admin)[1]) == 3
 
 
-def test_the_dashboard_tells_flags_that_the_machine_missed_from_its_false_alarms(signed, admin, staff):
-    staff.register(wbc=0.3)
+def test_the_dashboard_tells_flags_that_the_machine_missed_from_its_false_alarms(signed, admin, pathologist):
+    pathologist.register(wbc=0.3)
+    pathologist.sign(pathologist.counted({"blast": 100}), flag_decision="confirm", comment="By hand")
     figures = admin.get("cohorts/statistics/")
     assert [(row["confirm"], row["overrule"], row["missed"]) for row in figures["flags"]] == [
-        (1, 0, 1),
+        (2, 0, 1),
         (0, 1, 0),
         (0, 1, 0),
     ]
-    assert [row["smears"] for row in figures["turnaround"]] == [2, 1]
-    assert figures["workload"] == [{"day": "2024-01-31", "smears": 1}, {"day": "2024-03-01", "smears": 2}]
+    assert [row["smears"] for row in figures["turnaround"]] == [3, 1]
+    assert figures["workload"] == [{"day": "2024-01-31", "smears": 1}, {"day": "2024-03-01", "smears": 3}]
     assert figures["open_calls"]["calls"] == 1
 
 

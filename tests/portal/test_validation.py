@@ -62,7 +62,7 @@ def test_the_page_and_the_pdf_say_the_same_and_that_reviewers_saw_the_labels(sig
             assert said in text
     assert "not a cleared medical device" in printed
     assert Event.objects.filter(action="validation.exported").count() == 1
-    assert admin.api.get("/api/v1/validation/report.pdf?reference=manual").status_code == 409
+    assert admin.api.get("/api/v1/validation/report.pdf?reference=manual").status_code == 404
 
 
 def test_an_amendment_replaces_its_case_and_a_retraction_removes_it(pathologist, admin):

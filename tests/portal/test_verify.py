@@ -12,7 +12,7 @@ from tests.slides import drawn
 from wbcportal.audit import chain, trail, triggers
 from wbcportal.audit.models import End, Event
 from wbcportal.inspection.verifying import verify
-from wbcportal.reports.models import Delivery, Printout
+from wbcportal.reports.models import Case, Delivery, Printout
 from wbcportal.smears.models import Original, Report, Sheet, Smear
 
 
@@ -166,11 +166,18 @@ def test_a_change_to_what_the_pages_read_of_a_signed_smear(staff, signed):
 def test_a_changed_pdf_and_a_removed_report(signed):
     Printout.objects.update(pdf=b"%PDF", sha256=sha256(b"%PDF"))
     assert verify().faults == [f"Smear {signed}: the PDF, version 1, was changed or added."]
+    Case.objects.all().delete()
     for model in (Delivery, Printout, Report):
         remove(model, *model.objects.values_list("pk", flat=True))
     assert verify().faults == [
         f"Smear {signed}: the {what} is missing, in 1 of 1 versions." for what in ("report", "PDF")
     ]
+
+
+def test_a_changed_or_removed_row_for_statistics(signed):
+    for tamper in (lambda: Case.objects.update(agreement=0.5), Case.objects.all().delete):
+        tamper()
+        assert verify().faults == [f"Smear {signed}: its row for statistics differs from its report."]
 
 
 def test_changed_and_missing_images(signed, settings):

@@ -47,7 +47,7 @@ class Pdf(Figures, FileEndpoint):
     @extend_schema(parameters=[Question], responses={(200, "application/pdf"): bytes})
     @method_decorator(csp_exempt())  # a browser's own PDF viewer can fall under the policy
     def get(self, request: Request) -> HttpResponse:  # type: ignore[override]
-        """The same as a report for an inspector. 409 if there is no smear to compare."""
+        """The same as a report for an inspector. 404 if there is no smear to compare."""
         headers = {"Content-Disposition": 'inline; filename="validation.pdf"'}
         return HttpResponse(print_validation(self.validation(), by=self.user), "application/pdf", headers=headers)
 

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from wbcportal.reports.cases import MAIN_LINES, unpack_shares
 from wbcportal.reports.conclusions import NAMES
 from wbcportal.reports.models import Case
+from wbcportal.reports.snapshot import MANUAL
 from wbcportal.smears.models import Call, Ground, Priority, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
-OUTCOMES = ("conclusion", "flag", "verdict", "apl_verdict", "machine_flag", "machine_apl")
+OUTCOMES = ("conclusion", "flag", "verdict", "apl_verdict", "machine_flag", "machine_apl", "method")
 PERCENTILES = {"low": 10, "lower": 25, "median": 50, "upper": 75, "high": 90}
 
 
@@ -28,12 +29,16 @@ def describe(cases: QuerySet[Case]) -> dict[str, Any]:
     def count(**equal: Any) -> int:
         return sum(row["smears"] for row in outcomes if all(row[name] == value for name, value in equal.items()))
 
+    def analysed(**equal: Any) -> int:
+        """The machine cannot miss what a manual count found without it."""
+        return count(**equal) - count(**equal, method=MANUAL)
+
     def blast_flag(flag: Ground) -> dict[str, Any]:
-        missed = count(flag=flag) - count(flag=flag, machine_flag=Ground.BLASTS_SEEN)
+        missed = analysed(flag=flag) - analysed(flag=flag, machine_flag=Ground.BLASTS_SEEN)
         return {"name": flag.label, **{str(v): count(flag=flag, verdict=v) for v in Verdict}, "missed": missed}
 
     apl = {str(verdict): count(apl_verdict=verdict) for verdict in Verdict}
-    missed_apl = sum(count(apl_verdict=verdict, machine_apl=False) for verdict in Verdict)
+    missed_apl = sum(analysed(apl_verdict=verdict, machine_apl=False) for verdict in Verdict)
     return {
         "smears": len(rows),
         "patients": len(set(patients)),

@@ -15,11 +15,12 @@ from django.db.models import Q
 from wbcportal.audit import chain
 from wbcportal.audit.checking import Findings, check_trail
 from wbcportal.audit.models import Event
-from wbcportal.reports.models import Printout
+from wbcportal.reports.cases import case_of
+from wbcportal.reports.models import Case, Printout
 from wbcportal.smears.models import CONCLUSIVE, Original, Report, Sheet, Smear, Status
 
 STORED = "image.stored"
-# The columns that cohorts read, by their place in the snapshot.
+# The columns that a case is made from, by their place in the snapshot.
 COPIED = {
     "version": ("version",),
     "status": ("status",),
@@ -71,6 +72,8 @@ def _faults(smear: int, counts: Counter[str]) -> Iterator[str]:
                 yield f"the report, version {report.version}, was changed in its columns: {', '.join(changed)}"
             if report is reports[-1] and (departed := _departures(row, report)):
                 yield f"its own record differs from its report: {', '.join(departed)}"
+            if report is reports[-1] and not changed and not _is_filed(report):
+                yield "its row for statistics differs from its report"
 
     uploaded = vouched["image"] | (_inherited(smear) if images - vouched["image"] else set())
     for pk, file, sha256 in originals:
@@ -113,6 +116,13 @@ def _match(what: str, stored: list[Any], vouched: set[str]) -> Iterator[str]:
             yield f"{what}, version {version}, was changed or added"
     if len(stored) < len(vouched):
         yield f"{what} is missing, in {len(vouched) - len(stored)} of {len(vouched)} versions"
+
+
+def _is_filed(last: Report) -> bool:
+    stored = Case.objects.filter(smear=last.smear_id).values().first()
+    if not stored or last.status not in CONCLUSIVE:
+        return not stored and last.status not in CONCLUSIVE
+    return stored == case_of(last, last.content)
 
 
 def _departures(smear: Smear, last: Report) -> list[str]:

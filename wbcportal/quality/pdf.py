@@ -21,7 +21,7 @@ def render(found: Validation, laboratory: str, printed_by: str) -> bytes:
     def head() -> Table:
         title = [
             paragraph("Local validation", layout.TITLE),
-            paragraph(REFERENCES[found.reference], alignment=TA_RIGHT),
+            paragraph(f"Against {REFERENCES[found.reference].lower()}", alignment=TA_RIGHT),
         ]
         rule = ("LINEBELOW", (0, 1), (-1, 1), 0.8, layout.INK)
         return layout.table([title, [paragraph(laboratory or " ", SMALL), ""]], [0.6, 0.4], rule)

@@ -109,7 +109,7 @@ class Report(AppendOnly):
     signed_by = models.CharField(max_length=150)
     signed_at = models.DateTimeField()
 
-    # What cohorts read, copied from the snapshot.
+    # Copied from the snapshot.
     patient = models.ForeignKey(Patient, models.PROTECT, related_name="reports")
     age = models.PositiveSmallIntegerField(null=True)
     sex = models.CharField(max_length=1)
