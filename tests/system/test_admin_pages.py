@@ -86,6 +86,7 @@ def test_an_idle_page_stops_showing_its_patient_and_loses_no_upload(laboratory, 
     expect(page).to_have_url(re.compile("/sign-in/"))
     fill(page, "Sign in", username="staff-script", password=PASSWORD)
 
+    expect(patient).to_be_visible()
     page.route("**/images/", lambda route: route.abort())
     [(name, data)] = drawn(lymphocyte=1)
     (tmp_path / name).write_bytes(data)

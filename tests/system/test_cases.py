@@ -111,7 +111,11 @@ def test_a_new_apl_at_night_with_no_pathologist_in(scanner, at_work, images):
         button(region(doctor, "Possible blasts"), "Select all").click()
         button(region(doctor, "Relabel"), "Abnormal promyelocyte").click()
     texts = {"Comment": "APL until proved otherwise", "Password": PASSWORD}
-    fill(ask(doctor, "Sign…"), "Sign", texts, re.compile("Confirm: (AML|Blasts)"), "Confirm: Exclude APL now")
+    dialog, ticks = ask(doctor, "Sign…"), [re.compile("Confirm: (AML|Blasts)"), "Confirm: Exclude APL now"]
+    if scanner.smear(smear["id"])["flags"]["aml"] != smear["flags"]["aml"]:  # graver than what was phoned at night
+        texts["Whom you phoned"] = "The haematologist on call"
+        ticks.append("Reached, and read back")
+    fill(dialog, "Sign", texts, *ticks)
     doctor.get_by_role("link", name="Open the signed report").click()
     for text in ("Final, version 2", "The pathologist confirmed this flag", "The haematologist on call"):
         expect(doctor.get_by_role("article")).to_contain_text(text)
@@ -136,11 +140,11 @@ def test_a_smear_found_under_the_wrong_patient_after_signing(scanner, at_work):
     fill(ask(day, "Sign…"), "Sign", {"Comment": "Few cells", "Password": PASSWORD})
     expect(day.locator("#status")).to_have_text("Signed")
 
-    region(day, "Calls to make").get_by_role("link").click()
+    region(day, "Calls to make").get_by_role("link", name="Wrong, Test").click()
     expect(day.get_by_role("heading", name="Retracted: this smear has no result")).to_be_visible()
     expect(region(day, "Differential")).to_have_count(0)
     phone(day, "Emergency", "Reached, and read back")
-    expect(region(day, "Calls to make")).not_to_contain_text("Phone now")
+    expect(region(day, "Calls to make")).not_to_contain_text("Wrong, Test")
     day.get_by_role("link", name="Retracted, version 2").click()
     expect(day.get_by_role("article")).to_contain_text("The specimen was not this patient's")
 
@@ -156,7 +160,7 @@ def test_a_laboratory_of_one_person(scanner, at_work):
     texts = {"Whom you phoned": "Their doctor", "Comment": "Acute leukaemia", "Password": PASSWORD}
     fill(ask(solo, "Sign…"), "Sign", texts, "Confirm: AML suspected", "Reached, and read back")
     expect(solo.locator("#status")).to_have_text("Signed")
-    expect(region(solo, "Calls to make")).not_to_contain_text("Phone now")
+    expect(region(solo, "Calls to make")).not_to_contain_text("Second, Test")
 
     fill(ask(solo, "Amend…"), "Begin", {"Reason": "A second look"})
     relabel(solo, "Lymphocyte", "Basophil")
