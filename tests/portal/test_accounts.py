@@ -49,7 +49,7 @@ def test_the_first_users_link_works_once(db):
     form = {"username": "First", "roles": ["staff", "admin"], "password": PASSWORD, "again": PASSWORD}
     assert Client().post("/setup/guess/", form).status_code == 404
     assert Client().post(link, form | {"password": "password", "again": "password"}).status_code == 200
-    assert Client().post(link, form).status_code == 302
+    assert "First name the laboratory" in Client().post(link, form, follow=True).text
     assert Client().post(link, form | {"username": "second"}).status_code == 404
     assert list(User.objects.values_list("username", "roles")) == [("first", ["staff", "admin"])]
 

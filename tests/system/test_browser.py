@@ -266,6 +266,8 @@ def test_the_first_start_prints_a_link_that_makes_the_first_user(portal, open_pa
         for label in ("Password", "Password again"):
             page.get_by_label(label, exact=True).fill(PASSWORD)
         button(page, "Make user").click()
+        expect(page.get_by_label("Laboratory's name")).to_be_visible()
+        page.goto(portal.url)
         expect(page.get_by_role("heading", name="No smears here")).to_be_visible()
         expect(open_page(link).get_by_role("heading")).to_have_text("This link no longer works")
 

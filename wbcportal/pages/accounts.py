@@ -2,6 +2,7 @@
 
 import time
 
+from django.contrib import messages
 from django.contrib.auth import authenticate, login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
@@ -13,6 +14,7 @@ from django.utils.crypto import constant_time_compare
 
 from wbcportal.accounts import actions, two_step
 from wbcportal.accounts.models import User
+from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.middleware import seconds_left
 from wbcportal.lab.models import Site
 from wbcportal.pages.access import faults_on
@@ -77,7 +79,10 @@ def first_user(request: HttpRequest, key: str) -> HttpResponse:
             user = actions.add_first_user(
                 values["username"], values["roles"], values["password"], full_name=values["full_name"]
             )
-            return _let_in(request, user)
+            if not may(user, Act.SETTINGS):
+                return _let_in(request, user)
+            messages.info(request, "First name the laboratory, and check its time zone and WBC unit.")
+            return _let_in(request, user, "site")
     return render(request, "account_form.html", {"form": form, "title": "Make the first user", "button": "Make user"})
 
 

@@ -59,7 +59,7 @@ def send_now(request: HttpRequest, delivery_id: int) -> HttpResponse:
         outbox.send_now(get_object_or_404(Delivery, pk=delivery_id).pk, by=user)
         messages.success(request, "It is sent as soon as those before it are.")
     except Conflict as refusal:
-        messages.error(request, str(refusal))
+        messages.warning(request, str(refusal))
     return redirect("lis")
 
 
