@@ -92,6 +92,21 @@ def test_a_missed_cell_is_outlined_named_and_counted_once(staff):
     assert added["id"] in {cell["id"] for cell in staff.cells(smear)}
 
 
+def test_pointing_at_a_removed_cell_brings_it_back(staff):
+    smear = staff.analysed(FIELD)
+    cell = staff.cells(smear, "eosinophil")[0]
+    staff.relabel(smear, [cell], "artefact")
+    assert point(staff, smear, cell["image"], *centre(cell)).json()["cell"] == cell["id"]
+    assert staff.smear(smear)["differential"]["counts"] == {"lymphocyte": 3, "eosinophil": 2}
+
+
+def test_an_added_cell_stays_in_the_count_when_a_new_analysis_calls_it_an_artefact(staff):
+    smear = staff.smear_of(NORMAL | {"artefact": 1})
+    with changing(smear):
+        Cell.objects.filter(prediction__label="artefact").update(added=True)
+    assert staff.smear(smear)["differential"]["counts"] == NORMAL | {"unclassified": 1}
+
+
 def test_a_place_outside_the_image_is_refused(staff):
     smear = staff.analysed(FIELD)
     image = staff.cells(smear)[0]["image"]

@@ -6,6 +6,7 @@ from django.utils import timezone
 from tests.slides import WORKED_CASE, drawn
 from wbcportal.jobs.models import Worker
 from wbcportal.jobs.worker import drain
+from wbcportal.smears.models import Smear
 
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
 
@@ -114,3 +115,13 @@ def test_the_smudge_choice_lapses_at_twenty_per_hundred(staff):
     assert staff.observe(smear, "smudges", "lymphocytes").json()["differential"]["leukocytes"] == 121
     state = staff.relabel(smear, staff.cells(smear, "smudge")[:1], "artefact").json()
     assert (state["differential"]["leukocytes"], state["differential"]["smudges"]) == (100, None)
+
+
+def test_an_open_smear_of_the_released_version_gets_its_intervals_and_smudge_choice_when_opened(staff):
+    smear = staff.smear_of(NORMAL | {"smudge": 30}, wbc=12)
+    now = staff.smear(smear)
+    old = {name: value for name, value in now["differential"].items() if name not in ("manual", "smudges")}
+    Smear.objects.filter(pk=smear).update(differential=old, flags=now["flags"] | {"notable": []})
+    first, again = (staff.get(f"smears/{smear}/review/")["smear"] for _ in range(2))
+    assert (first["differential"], first["flags"]) == (now["differential"], now["flags"])
+    assert first["revision"] == again["revision"]

@@ -78,6 +78,7 @@ def test_up_runs_on_postgresql_and_redis_too(stack, tmp_path):
         staff.post(f"smears/{smear}/second-opinion/")
         review = wait_for(lambda: (r := staff.call("GET", f"smears/{smear}/review/").json())["opinion"]["seen"] and r)
         assert [(cell["label"], cell["disputed"]) for cell in review["cells"]] == [("lymphocyte", False)] * 4
-        assert all(cell["measurements"]["diameter_um"] > 6 for cell in review["cells"])
+        cells = staff.call("GET", f"smears/{smear}/cells/").json()
+        assert [cell["measurements"]["diameter_um"] > 6 for cell in cells] == [True] * 4
         assert staff.sign(state, comment="Short").status_code == 200
     assert not list(portal.folder.glob("*.sqlite3"))

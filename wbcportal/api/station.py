@@ -14,6 +14,7 @@ from wbcportal.api.signing_card import describe_signing, signing_stamp
 from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.smears import opinions, packing, presence
+from wbcportal.smears.changes import changing
 from wbcportal.smears.earlier import earlier_smears
 from wbcportal.smears.models import Outcome, Smear, Status
 from wbcportal.smears.readings import reviewable_cells
@@ -28,6 +29,9 @@ class Review(Endpoint):
     def get(self, request: Request, smear_id: int) -> Response:
         """All that the smear's page shows or, given the last answer's `stamp`, what has changed."""
         smear = self.smear()  # first: should the rest be newer, signing this revision is refused
+        if smear.is_open and "manual" not in smear.differential:
+            with changing(smear.pk) as smear:  # as 0.1.0 left it, with no intervals, smudge choice or changes
+                pass
         opinion_state, stamp = opinions.job_state(smear), request.query_params.get("stamp", "")
         state: dict[str, Any] = {
             "stamp": f"{smear.revision}|{opinion_state}|{signing_stamp(smear)}",

@@ -5,7 +5,6 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 
 from analysis.imaging.decoding import decode
-from analysis.labels import Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
@@ -13,14 +12,15 @@ from wbcportal.review.edits import once
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.findings import double_of, save_addition
 from wbcportal.smears.models import Cell, Image, Smear
-from wbcportal.smears.readings import standing
+from wbcportal.smears.readings import UNREPORTED, standing
 from wbcportal.smears.sheets import cut_tile, store
 
 
 def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple[Smear, int]:
     """Have the engine outline and name what lies at a pixel, and count it. Gives the smear and the cell's id.
 
-    A cell that is known there but not counted, such as one cut by the edge, is counted instead of a new one.
+    A cell that is known there but not counted, such as one cut by the edge or called an artefact, is counted
+    instead of a new one.
     """
     from analysis import methods, pipeline  # the web server loads the engine only if someone asks
 
@@ -41,7 +41,7 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
             found.sheet.save()
             run = smear.runs.create(method=method.name, model=method.model, labels=method.labels, scope=method.scope)
             cell = save_addition(run, image, found)
-        elif cell.in_result and standing(cell).counted:
+        elif cell.in_result and standing(cell).counted and standing(cell).label not in UNREPORTED:
             raise Conflict(f"That cell is already in the gallery, under “{standing(cell).label.text}”.")
         _count(cell, by)
         after = {f"cell {cell.pk}": standing(cell).label}
@@ -53,8 +53,7 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
 
 
 def _count(cell: Cell, by: User) -> None:
-    """Someone saw a cell here, so the engine's "no cell" is not the last word."""
-    if standing(cell).label in (Label.ARTEFACT, Label.PLATELET):
-        cell.label, cell.labelled_by = Label.UNCLASSIFIED, by.username
+    if cell.label in UNREPORTED:
+        cell.label = ""
     cell.added, cell.changed_by, cell.version = True, by.username, cell.version + 1
     cell.save()

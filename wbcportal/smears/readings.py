@@ -10,6 +10,7 @@ from analysis.results import Reading
 from wbcportal.smears.models import Cell, Mark, Smear
 
 LIVE = Q(superseded=False) | Q(held=True) | Q(added=True) | ~Q(label="") | ~Q(marks="")
+UNREPORTED = (Label.ARTEFACT, Label.PLATELET)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ def standing(cell: Cell) -> Reading:
 
 def _reviewed(predicted: Reading, own: str, held: bool, superseded: bool, added: bool) -> Reading:
     if added:
-        predicted = replace(predicted, counted=True)
+        # Someone saw a cell here, so no analysis's "no cell" is the last word.
+        label = Label.UNCLASSIFIED if predicted.label in UNREPORTED else predicted.label
+        predicted = replace(predicted, label=label, counted=True)
     if own:
         return replace(predicted, label=Label(own), possible_blast=False)
     if held and (superseded or predicted.label not in BLASTS):
