@@ -17,7 +17,13 @@ document.addEventListener("keydown", (event) => {
 });
 
 const unsent = document.getElementById("unsent");
-const held = Object.keys(localStorage).map((key) => key.split(" ")).filter(([app, user]) => app === "wbc" && user === unsent.dataset.user);
+let stored = [];
+try {
+  stored = Object.keys(localStorage);
+} catch {
+  // A browser whose storage is blocked holds nothing.
+}
+const held = stored.map((key) => key.split(" ")).filter(([app, user]) => app === "wbc" && user === unsent.dataset.user);
 for (const smear of new Set(held.map(([, , smear]) => smear))) {
   unsent.append(" ", Object.assign(document.createElement("a"), { href: `smears/${smear}/`, textContent: `smear ${smear}` }));
   unsent.hidden = false;

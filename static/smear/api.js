@@ -3,11 +3,11 @@ import { settings } from "./ui.js";
 
 export class Failure extends Error {
   constructor(status, body) {
-    super(status === 401 ? "You are signed out." : (body?.detail ?? "The portal is not answering."));
+    super(status === 401 ? "You are signed out." : (body?.detail ?? (status === 500 ? "The portal met an error." : "The portal is not answering.")));
     this.status = status;
     this.body = body ?? {};
     // Worth sending again. The CSRF token changes at each sign-in, so one can be outdated on its way.
-    this.passing = [0, 401, 408].includes(status) || status >= 500 || (status < 300 && !body) || /^CSRF/.test(this.message);
+    this.passing = [0, 401, 408, 429].includes(status) || status >= 500 || (status < 300 && !body) || /^CSRF/.test(this.message);
   }
 }
 

@@ -1,8 +1,11 @@
 // The edits that a reviewer makes, and undoing them.
-import { cellsById, observations } from "./current.js";
+import { cellName, cellsById, numberOf, observations } from "./current.js";
 import { drop, queue } from "./outbox.js";
-import { state, update } from "./store.js";
+import { bringIntoView, select } from "./selection.js";
+import { say, state, update } from "./store.js";
 import { LABELS, settings, some } from "./ui.js";
+
+const SAME_PLACE = 3; // µm
 
 const seen = (cells) => cells.map(({ id, version }) => ({ id, version }));
 
@@ -19,16 +22,24 @@ const markFacet = (mark) => ({
 const remember = (step) => update({ undo: [...state.undo, step], redo: [] });
 
 function set(facet, cells, value) {
-  if (!cells.length) return;
   remember({ facet, changes: cells.map((cell) => ({ id: cell.id, before: facet.read(cell), after: value })) });
   facet.write(cells, value);
 }
 
-export const relabel = (cells, label) => set(LABEL, cells, label);
+export const naming = (cells) => (cells.length === 1 ? `Cell ${numberOf(cells[0])}` : some(cells.length, "cell"));
+
+export function relabel(cells, label) {
+  set(LABEL, cells, label);
+  say(`${naming(cells)}: ${[...new Set(cells.map(cellName))].join(", ")} → ${LABELS[label].text}`);
+}
+
 export const toggleMark = (cells, mark) => set(markFacet(mark), cells, !cells.every((cell) => cell.marks.includes(mark)));
 
 export function addCell(image, [x, y], onAdded) {
-  queue(`images/${image.id}/cells/`, { x, y }, "Add a cell", ({ cell: id }) => {
+  const path = `images/${image.id}/cells/`;
+  const isHere = (edit) => edit.path === path && Math.hypot(edit.body.x - x, edit.body.y - y) * image.calibration.microns_per_pixel < SAME_PLACE;
+  if (state.edits.some(isHere)) return; // a double click
+  queue(path, { x, y }, "Add a cell", ({ cell: id }) => {
     const cell = cellsById().get(id);
     if (!cell) return;
     remember({ facet: LABEL, changes: [{ id, before: "artefact", after: LABEL.read(cell) }] });
@@ -52,14 +63,19 @@ function replay(list, other, from, to) {
   }
   for (const [value, changes] of Map.groupBy(step.changes, (change) => change[to])) step.facet.write(changes.map(({ id }) => cells.get(id)), value);
   update({ [other]: [...state[other], step] });
+  select([]);
+  const changed = step.changes.map(({ id }) => cellsById().get(id));
+  say(`${list === "undo" ? "Undone" : "Redone"}. ${naming(changed)}: ${[...new Set(changed.map(cellName))].join(", ")}`);
+  bringIntoView(changed[0].id, { focus: false });
 }
 
 export const undo = () => replay("undo", "redo", "after", "before");
 export const redo = () => replay("redo", "undo", "before", "after");
 
-/** Sends a refused edit again, over what is there now. */
+/** Sends a refused edit again, over what is there now, for those of its cells that are left. */
 export function insist(edit) {
   const cells = edit.body.cells?.map(({ id }) => cellsById().get(id)).filter(Boolean);
-  queue(edit.path, { ...edit.body, ...(cells ? { cells: seen(cells) } : { version: versionOf(edit.body.name) }) }, edit.text);
+  select([]);
+  queue(edit.path, { ...edit.body, ...(cells && { cells: seen(cells) }), ...(edit.body.name && { version: versionOf(edit.body.name) }) }, edit.text);
   drop(edit);
 }

@@ -1,5 +1,5 @@
 // The cells by class.
-import { cellName, currentCells, numberOf } from "./current.js";
+import { cellName, cellsById, currentCells, numberOf } from "./current.js";
 import { OverPicture, pictureStyle, ringsOf } from "./drawing.js";
 import { opinionOf } from "./opinion.js";
 import { bringIntoView, choose, modifiers, relabelSelected, select } from "./selection.js";
@@ -90,9 +90,16 @@ const onTile = (react) => (event) => {
   const id = Number(event.target.closest?.(".tile")?.dataset.id);
   if (id) react(id, event);
 };
+let clicked; // the first click of two can scroll another cell under the second
+
 const TILE_EVENTS = {
-  onClick: onTile((id, event) => (state.selected.size === 1 && state.selected.has(id) && !state.field && event.detail < 2 ? select([]) : choose(id, modifiers(event)))),
-  onDblClick: onTile((id) => showInField(id)),
+  onClick: onTile((id, event) => {
+    if (event.detail > 1 && cellsById().has(clicked)) return showInField(clicked);
+    clicked = id;
+    if (state.selected.size === 1 && state.selected.has(id) && !state.field) select([]);
+    else choose(id, modifiers(event));
+  }),
+  onFocusIn: onTile((id) => id === state.cursor || update({ cursor: id })),
   onDragStart: onTile((id, event) => {
     event.dataTransfer.setData(CELL_DRAG, "");
     if (!state.selected.has(id)) update({ selected: new Set([id]), cursor: id, alike: null });
@@ -100,7 +107,7 @@ const TILE_EVENTS = {
 };
 
 export function showInField(id) {
-  update({ field: currentCells().find((cell) => cell.id === id).image });
+  update({ field: cellsById().get(id).image });
   choose(id);
 }
 

@@ -16,7 +16,7 @@ export function Header() {
   const withdrawn = ["void", "retracted"].includes(smear.status);
   const alarming = !withdrawn && ["aml_suspected", "blasts_seen"].includes(smear.flags.conclusion ?? smear.flags.aml);
   const unit = (value, name) => value !== null && `${value} ${name}`;
-  return html`<section class="identity stuck" aria-label="Patient and order" ref=${bar}>
+  return html`<section class="identity" aria-label="Patient and order" ref=${bar}>
     <div class="row">
       <h1>${patientName(patient)}</h1>
       <${Line} class="line grow" facts=${[["Record", patient.mrn], ["Born", born], ["Sex", patient.sex], ["Accession", smear.accession]]} />

@@ -2,14 +2,39 @@
 import { settings } from "./ui.js";
 
 const PREFIX = `${settings.storage} `;
-const read = (key) => JSON.parse(localStorage.getItem(key));
+const VIEW = `wbc-view ${settings.user.id}`;
+const unstored = new Map(); // what a full or blocked storage did not take: it lasts only as long as the page
+
+function inStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+const read = (key) => unstored.get(key) ?? inStorage((storage) => JSON.parse(storage.getItem(key)));
+
+function write(key, value) {
+  unstored.set(key, value);
+  inStorage((storage) => {
+    storage.setItem(key, JSON.stringify(value));
+    unstored.delete(key);
+  });
+}
 
 export const kept = (name) => read(PREFIX + name);
-export const keep = (name, value) => localStorage.setItem(PREFIX + name, JSON.stringify(value));
-export const forget = (name) => localStorage.removeItem(PREFIX + name);
+export const keep = (name, value) => write(PREFIX + name, value);
+export function forget(name) {
+  unstored.delete(PREFIX + name);
+  inStorage((storage) => storage.removeItem(PREFIX + name));
+}
 
-/** The values whose names start alike, in the order of their names. */
-export const allKept = (start) => Object.keys(localStorage).filter((key) => key.startsWith(PREFIX + start)).sort().map(read);
+/** Whether leaving the page would lose work. */
+export const anyUnstored = () => [...unstored.keys()].some((key) => key !== VIEW);
 
-export const preferences = () => read(`wbc-view ${settings.user.id}`) ?? {};
-export const keepPreferences = (changes) => localStorage.setItem(`wbc-view ${settings.user.id}`, JSON.stringify({ ...preferences(), ...changes }));
+/** The stored values whose names start alike, in the order of their names. */
+export const allKept = (start) => (inStorage(Object.keys) ?? []).filter((key) => key.startsWith(PREFIX + start)).sort().map(read).filter(Boolean);
+
+export const preferences = () => read(VIEW) ?? {};
+export const keepPreferences = (changes) => write(VIEW, { ...preferences(), ...changes });

@@ -3,17 +3,19 @@ import { currentCells, numberOf, numberWidth } from "./current.js";
 import { redo, toggleMark, undo } from "./edits.js";
 import { reveal, unshown } from "./gallery.js";
 import { hold, isHolding, release } from "./scanner.js";
-import { choose, move, relabelSelected, select, selectAlike, selectClass, selectedCells, takeAlike } from "./selection.js";
+import { choose, isSelectionInSight, move, relabelSelected, select, selectAlike, selectClass, selectedCells, takeAlike } from "./selection.js";
 import { look } from "./shown.js";
 import { startSigning } from "./signing.js";
-import { close, isOpen, open, prefer, state, update } from "./store.js";
+import { close, drawNow, isOpen, open, prefer, say, state, update } from "./store.js";
 import { html, LABELS, Modal, TILE } from "./ui.js";
 import { stepField, toggleViewer } from "./viewer.js";
 
 const whenOpen = (run) => (key, event) => isOpen() && !event.repeat && run(key, event);
+const onSelection = (run) => whenOpen(() => isSelectionInSight() && run());
 const dialog = (kind) => whenOpen(() => open({ kind }));
 
-function typeDigit(digit) {
+function typeDigit(digit, event) {
+  if (event.repeat) return;
   const [, adding, digits] = `${state.typed ?? ""}${digit}`.match(/^(,?)(\d*)$/);
   const cell = digits.length >= numberWidth() && currentCells().find((each) => numberOf(each) === digits);
   update({ typed: digits.length < numberWidth() ? adding + digits : "" });
@@ -25,7 +27,7 @@ export function showMore() {
   look();
   const [next] = unshown();
   if (next) reveal(next, { select: false, block: "start" });
-  else update({ said: "Every cell has been shown." });
+  else say("Every cell has been shown.");
 }
 
 // What the map shows, what it does, the keys as `nameOf` spells them, and the action.
@@ -41,8 +43,8 @@ const KEYS = {
   ],
   Edit: [
     ["A", "Attributes, and the classes without a key", "a", () => document.querySelector(".palette .toggle")?.focus()],
-    ["*", "Print on the report", "*", whenOpen(() => toggleMark(selectedCells(), "printed"))],
-    ["Delete", "Not a cell", "Delete", whenOpen(() => relabelSelected("artefact"))],
+    ["*", "Print on the report", "*", onSelection(() => toggleMark(selectedCells(), "printed"))],
+    ["Delete", "Not a cell", "Delete", onSelection(() => relabelSelected("artefact"))],
     ["Ctrl Z", "Undo", "Ctrl+z", whenOpen(undo)],
     ["Ctrl Y", "Redo", "Ctrl+y Ctrl+Shift+z", whenOpen(redo)],
     ["G", "Grade red cells and platelets", "g", dialog("grading")],
@@ -50,7 +52,7 @@ const KEYS = {
     ["W", "Count by hand", "w", dialog("tally")],
   ],
   "Look and finish": [
-    ["Space", "The next cells that you have not seen", "Space", showMore],
+    ["Space", "The next cells that you have not seen", "Space", (key, event) => event.repeat || showMore()],
     ["+ −", "Larger or smaller pictures", "+ = -", (key) => prefer({ tile: Math.min(Math.max(state.tile + (key === "-" ? -2 : 2) * TILE.step, TILE.min), TILE.max) })],
     ["H", "Outlines", "h", () => prefer({ outlines: !state.outlines })],
     ["F", "The field viewer", "f", toggleViewer],
@@ -63,7 +65,7 @@ const KEYS = {
 const LABEL_KEYS = Object.values(LABELS).filter((label) => label.key);
 const ACTIONS = new Map([
   ...Object.values(KEYS).flat().flatMap(([, , keys, run]) => keys.split(" ").map((key) => [key, run])),
-  ...LABEL_KEYS.map(({ key, code }) => [key, whenOpen(() => relabelSelected(code))]),
+  ...LABEL_KEYS.map(({ key, code }) => [key, onSelection(() => relabelSelected(code))]),
 ]);
 
 /** A letter with Shift is another key, which keeps a scanner's capitals harmless. Caps Lock changes nothing. */
@@ -91,6 +93,8 @@ export function onKey(event) {
   if ((native && !isHolding()) || !(run || printable)) return;
   event.preventDefault();
   const press = () => {
+    drawNow();
+    if (state.dialog) return; // a key just before this one opened it
     if (state.typed && run !== typeDigit) update({ typed: "" });
     run?.(key, event);
   };

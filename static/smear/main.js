@@ -8,6 +8,7 @@ import { Gallery } from "./gallery.js";
 import { Header } from "./header.js";
 import { History } from "./history.js";
 import { Images } from "./images.js";
+import { anyUnstored } from "./kept.js";
 import { KeyMap, onKey } from "./keys.js";
 import { Comment, Grading } from "./morphology.js";
 import { Opinion } from "./opinion.js";
@@ -15,6 +16,7 @@ import { resume, unsaved } from "./outbox.js";
 import { Palette } from "./palette.js";
 import { Panel } from "./panel.js";
 import { DropZone, Progress } from "./progress.js";
+import { dropOvertaken, focusCursor } from "./selection.js";
 import { look } from "./shown.js";
 import { SIGNING_DIALOGS } from "./signing.js";
 import { isSending, start, state, takesImages, update } from "./store.js";
@@ -48,7 +50,7 @@ function Station() {
       </div>
       <${Panel} />
     </div>
-    <p class="unseen-text" aria-live="polite">${state.said}</p>
+    <p class="said" aria-live="polite">${state.said && html`<span>${state.said}</span>`}</p>
     ${Dialog && html`<${Dialog} dialog=${state.dialog} cells=${cells} />`}`;
 }
 
@@ -68,7 +70,13 @@ for (const type of ["dragover", "dragleave", "drop"]) document.addEventListener(
 document.addEventListener("keydown", onKey);
 addEventListener("beforeunload", (event) => {
   // Signing in again leads back here, where the edits are sent.
-  if ((unsaved().length && state.failure?.status !== 401) || state.files.some(isSending)) event.preventDefault();
+  if ((unsaved().length && state.failure?.status !== 401) || anyUnstored() || state.files.some(isSending)) event.preventDefault();
 });
-start(() => render(html`<${Page} />`, document.getElementById("smear")));
+start(() => {
+  const focused = document.activeElement;
+  render(html`<${Page} />`, document.getElementById("smear"));
+  if (!state.smear) return;
+  dropOvertaken();
+  if (focused !== document.body && (document.activeElement === document.body || document.activeElement.disabled)) focusCursor();
+});
 resume();

@@ -1,8 +1,9 @@
 // Red-cell and platelet grades, and the comments.
 import { observations, observed } from "./current.js";
+import { drafted } from "./drafts.js";
 import { observe } from "./edits.js";
 import { Form, Phrases } from "./form.js";
-import { forget, keep, kept } from "./kept.js";
+import { forget, kept } from "./kept.js";
 import { close, isOpen, open, state } from "./store.js";
 import { Field, html, Modal, newId, settings } from "./ui.js";
 
@@ -33,8 +34,7 @@ export function Comment() {
     forget("comment");
   };
   return html`<${Form} title="Add a comment" button="Add" send=${send}>
-    <${Field} as="textarea" name="text" label="Comment" rows="4" maxlength="4000" required autofocus defaultValue=${kept("comment") ?? ""}
-      onInput=${({ target }) => (target.value.trim() ? keep("comment", target.value) : forget("comment"))} hint="It prints on the report." />
+    <${Field} as="textarea" name="text" label="Comment" rows="4" maxlength="4000" required autofocus ...${drafted("comment")} hint="It prints on the report." />
     <${Phrases} to="text" open />
   <//>`;
 }

@@ -1,9 +1,10 @@
 // Edits on their way. Each stays in the browser's storage until the server has applied it or its author drops it.
 import { request } from "./api.js";
 import { allKept, forget, keep } from "./kept.js";
-import { load, state, update } from "./store.js";
+import { load, say, state, update } from "./store.js";
 import { newId, pause } from "./ui.js";
 
+const MOST_ERRORS = 3;
 let sending = false;
 let last = 0;
 
@@ -17,7 +18,8 @@ export function queue(path, body, text, onSaved) {
   last = Math.max(last + 1, Date.now());
   const edit = { path, text, body: { ...body, edit: newId() }, onSaved };
   edit.name = `edit ${last} ${edit.body.edit}`;
-  update({ edits: [...state.edits, edit], refusal: null, said: text });
+  update({ edits: [...state.edits, edit], refusal: null });
+  say(text);
   send();
   keep(edit.name, edit);
 }
@@ -45,12 +47,15 @@ async function send() {
       update({ everSaved: true, edits: state.edits.filter((each) => !(each.savedAt <= state.smear?.revision)) });
       if (edit.onSaved || !unsaved().length) load().then(() => edit.onSaved?.(answer));
     } catch (failure) {
-      if (failure.passing) {
+      // An edit that a working portal keeps failing on must not hold up those behind it for ever.
+      if (failure.status === 500) edit.errors = (edit.errors ?? 0) + 1;
+      const stuck = failure.status === 500 && edit.errors >= MOST_ERRORS;
+      if (stuck || !failure.passing) await load();
+      if (!failure.passing || (stuck && !state.failure)) {
+        refuse(edit, failure);
+      } else {
         update({ failure });
         await pause(1500);
-      } else {
-        await load();
-        refuse(edit, failure);
       }
     }
   }
@@ -66,7 +71,7 @@ function refuse(edit, failure) {
     if (!subjects(each).some((subject) => tainted.has(subject))) continue;
     for (const subject of subjects(each)) tainted.add(subject);
     each.refusal = each === edit ? failure.message : "It followed an edit that was not applied.";
-    each.conflict = each !== edit || Boolean(failure.body.changed_by);
+    each.conflict = Boolean(failure.body.changed_by);
     keep(each.name, each);
     refused.push(each);
   }

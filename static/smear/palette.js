@@ -27,11 +27,14 @@ function Pin({ cells }) {
   return html`<button aria-pressed=${on} onClick=${() => setPinned(cells, !on)}>${on ? "Pinned" : "Pin"} as a reference</button>`;
 }
 
+/** The palette can appear under a double click on a cell, whose second click must not label it. */
+const firstClicksOnly = (event) => event.detail > 1 && event.stopPropagation();
+
 export function Palette() {
   const cells = selectedCells();
   if (!cells.length) return null;
   const [only] = cells.length === 1 ? cells : [];
-  return html`<section class="card stack palette" aria-label="Relabel">
+  return html`<section class="card stack palette" aria-label="Relabel" onClickCapture=${firstClicksOnly}>
     <div class="row choices-row head">
       <b>${only ? `${numberOf(only)} ${cellName(only)}` : some(cells.length, "cell")}</b>
       ${state.alike ? html`<${Alike} alike=${state.alike} />` : html`<span class="muted grow described">${only && describe(only)}</span>`}
@@ -43,7 +46,7 @@ export function Palette() {
         ${LABELS[code].short}${LABELS[code].key && html`<kbd>${LABELS[code].key}</kbd>`}
       </button>`)}
     </div>`}
-    <div class="row choices-row">
+    <div class="row choices-row marking">
       ${isOpen() && cells.every((cell) => !cell.suggested) && Object.entries(settings.marks).map(([mark, text]) => html`
         <button class="toggle" aria-pressed=${cells.every((cell) => cell.marks.includes(mark))} onClick=${() => toggleMark(cells, mark)}>${text}</button>`)}
       ${state.smear.status === "signed" && settings.user.pins && html`<${Pin} cells=${cells} />`}

@@ -29,7 +29,7 @@ function Differential() {
     </table>
     ${state.smear.scope && html`<p class="notice small">${state.smear.scope}</p>`}
     <${Facts} rows=${notes} />
-    ${!judged && differential.anc !== null && html`<p class="muted small">${state.patient.birth_date ? "No reference intervals apply." : "The age is unknown, so there are no reference intervals."}</p>`}
+    ${!judged && differential.anc !== null && "wbc_reference" in differential && html`<p class="muted small">${state.patient.birth_date ? "No reference intervals apply." : "The age is unknown, so there are no reference intervals."}</p>`}
     ${isOpen() && state.smear.wbc === null && html`<button onClick=${() => open({ kind: "order" })}>Enter the WBC, for absolute counts…</button>`}
     ${isOpen() && leukocytes < target && html`<p class="muted small">${some(target - leukocytes, "leukocyte")} short of the target of ${target}: add images, or sign with a reason.</p>`}
   </section>`;

@@ -5,33 +5,48 @@ import { settings } from "./ui.js";
 
 const LONE_WAIT = 15; // ms that a key waits for another
 const BURST_GAP = 50; // keys closer than this belong together
+const STALL = 300; // a scan can pause for this long, as over a remote desktop
 const SHORTEST = 4;
 
 let held = [];
+let burst = ""; // with its first key, which a slow scanner sends too long before the next to be held
 let lastAt = -Infinity;
 let timer;
 
 export const isHolding = () => held.length > 0;
 
+function isScan() {
+  const number = `\\d{${numberWidth()}}`;
+  return isHolding() && burst.length >= SHORTEST && !new RegExp(`^( |(${number},)*${number}[a-z])+$`).test(burst);
+}
+
+const longestGap = () => (isScan() ? STALL : BURST_GAP);
+
 /** Holds a printable key back until it is clear that no scanner sent it. Then `press` is called. */
 export function hold(event, press) {
-  held.push({ key: event.key, press });
+  // By when the keys were struck: a busy page gets a typist's all at once.
+  const together = event.timeStamp - lastAt < longestGap();
+  if (!together) {
+    release();
+    burst = "";
+  }
+  held.push(press);
+  burst += event.key;
   clearTimeout(timer);
-  timer = setTimeout(release, event.timeStamp - lastAt < BURST_GAP ? BURST_GAP : LONE_WAIT);
+  timer = setTimeout(release, together ? longestGap() : LONE_WAIT);
   lastAt = event.timeStamp;
 }
 
 /** Ends the burst. True if it was a scan, whose smear is then opened. */
 export function release() {
-  const [keys, code] = [held, held.map(({ key }) => key).join("")];
+  const [presses, scanned] = [held, isScan()];
   held = [];
-  const number = `\\d{${numberWidth()}}`;
-  if (code.length < SHORTEST || new RegExp(`^( |(${number},)*${number}[a-z])+$`).test(code)) {
-    for (const { press } of keys) press();
+  if (!scanned) {
+    for (const press of presses) press();
     return false;
   }
   const form = Object.assign(document.createElement("form"), { method: "post", action: settings.worklist, hidden: true });
-  for (const [name, value] of Object.entries({ q: code, csrfmiddlewaretoken: csrfToken() })) form.append(Object.assign(document.createElement("input"), { name, value }));
+  for (const [name, value] of Object.entries({ q: burst, csrfmiddlewaretoken: csrfToken() })) form.append(Object.assign(document.createElement("input"), { name, value }));
   document.body.appendChild(form).submit();
   return true;
 }

@@ -1,8 +1,9 @@
 // Which cells are selected. The order of the tiles on the page is the order of ranges and arrow keys.
 import { request } from "./api.js";
-import { cellsById, currentCells } from "./current.js";
-import { relabel } from "./edits.js";
-import { state, update } from "./store.js";
+import { cellName, cellsById, currentCells, numberWidth } from "./current.js";
+import { naming, relabel } from "./edits.js";
+import { frontOf } from "./shown.js";
+import { drawNow, say, state, update } from "./store.js";
 import { some } from "./ui.js";
 
 let pivot; // where a range starts
@@ -14,17 +15,43 @@ const tileOf = (id) => document.querySelector(`.tile[data-id="${id}"]`);
 export const selectedCells = () => [...state.selected].map((id) => cellsById().get(id)).filter(Boolean);
 export const select = (ids) => update({ selected: new Set(ids), alike: null });
 
-/** Once the page is redrawn, brings a cell's tile into view, in the gallery if this tab lacks it. */
+/** Brings a cell's tile into view, in the gallery if this tab lacks it. */
 export function bringIntoView(id, { block = "nearest", focus = true } = {}) {
-  queueMicrotask(() => {
-    const tile = tileOf(id);
-    if (!tile && cellsById().has(id) && (state.tab !== "cells" || state.disputedOnly)) {
-      update({ tab: "cells", disputedOnly: false });
-      return bringIntoView(id, { block, focus });
-    }
-    tile?.scrollIntoView({ block });
-    if (focus) tile?.focus({ preventScroll: true });
-  });
+  drawNow();
+  if (!tileOf(id) && cellsById().has(id)) {
+    update({ tab: "cells", disputedOnly: false });
+    drawNow();
+  }
+  document.documentElement.style.scrollPaddingBottom = `${(document.querySelector(".palette")?.offsetHeight ?? 0) + 16}px`;
+  tileOf(id)?.scrollIntoView({ block });
+  if (focus) tileOf(id)?.focus({ preventScroll: true });
+}
+
+/** For when the element that had the focus is gone. */
+export const focusCursor = () => tileOf(state.cursor)?.focus({ preventScroll: true });
+
+/** Whether a key may edit the selection. One that is out of sight is brought back instead, as it may be forgotten. */
+export function isSelectionInSight() {
+  const cells = selectedCells();
+  const inSight = (element) => element && [element, ...document.querySelectorAll(".trouble")].some((each) => each.contains(frontOf(element, 0.5)));
+  if (cells.some((cell) => cell.image === state.field) && inSight(document.querySelector(".stage"))) return true;
+  if (tiles().some((tile) => state.selected.has(idOf(tile)) && inSight(tile))) return true;
+  if (cells.length) bringIntoView(cells[0].id, { block: "center" });
+  say(`Nothing was changed. ${cells.length ? "The selection was off the screen: press the key again." : `Select a cell first, by its ${numberWidth()} digits or the arrows.`}`);
+  return false;
+}
+
+let drawn = new Map();
+
+/** Call it after each drawing. A key that is already on its way must not overwrite a label that has only just come. */
+export function dropOvertaken() {
+  const before = drawn;
+  drawn = cellsById();
+  const changed = selectedCells().filter((cell) => before.has(cell.id) && cellName(before.get(cell.id)) !== cellName(cell));
+  if (!changed.length) return;
+  const now = new Set(changed.map((cell) => `${cellName(cell)} (${cell.labelled_by ?? "the analysis"})`));
+  select([]);
+  update({ refusal: `${naming(changed)} that you had selected changed to ${[...now].join(", ")}. The selection is cleared.` });
 }
 
 /** Selects a cell alone, or with `range` all up to it, or with `toggle` adds or removes it. */
@@ -79,10 +106,8 @@ export function relabelSelected(label) {
   const next = cellsById().get(ids.slice(ids.indexOf(state.cursor) + 1).find((id) => !state.selected.has(id)));
   relabel(cells, label);
   select([]);
-  if (!next) return;
-  if (cells.length === 1 && cells[0].possible_blast && next.possible_blast) return choose(next.id);
-  update({ cursor: next.id });
-  queueMicrotask(() => document.activeElement === document.body && tileOf(next.id)?.focus({ preventScroll: true }));
+  if (cells.length === 1 && cells[0].possible_blast && next?.possible_blast) choose(next.id);
+  else update({ cursor: (next ?? cells[0]).id });
 }
 
 /** Selects the cells of the same class that look like the selected one. They move to the front of that class. */
@@ -104,5 +129,6 @@ export async function selectAlike() {
 
 export function takeAlike(ids, wanted) {
   const count = Math.min(Math.max(wanted, 1), ids.length);
-  update({ alike: { ids, count }, selected: new Set(ids.slice(0, count)), said: `${some(count, "cell")} selected` });
+  update({ alike: { ids, count }, selected: new Set(ids.slice(0, count)) });
+  say(`${some(count, "cell")} selected`);
 }

@@ -2,9 +2,9 @@
 import { cellsById, currentCells } from "./current.js";
 import { fetchSheet, isLoaded, sheetAddress } from "./sheets.js";
 import { redrawSoon, state, update } from "./store.js";
+import { LABELS, settings } from "./ui.js";
 
-const HEADING = 28; // a class's name lies over its first row
-const shown = new Set();
+const shown = new Map(); // by cell: the labels under which it was shown
 const near = new Set(); // tiles on or close to the screen
 
 const cellOf = (tile) => cellsById().get(Number(tile.dataset.id));
@@ -23,14 +23,22 @@ export function unwatch(tile) {
 }
 
 /** A manual count does not rest on the pictures, so then only those that raise a flag have to be seen. */
-const matters = (cell) => cell.possible_blast || (cell.counted && !state.smear.differential.manual) || cell.blast_odds >= 0.5;
-export const notShown = () => currentCells().filter((cell) => matters(cell) && !shown.has(cell.id));
+const matters = (cell) => cell.possible_blast || (cell.counted && !state.smear.differential.manual) || LABELS[cell.label].blast || cell.blast_odds >= 0.5;
+
+/** A cell to which a colleague or a new analysis has given another label has to be seen again. */
+const wasShown = (cell) => shown.has(cell.id) && (shown.get(cell.id).has(cell.label) || cell.labelled_by === settings.user.username);
+export const notShown = () => currentCells().filter((cell) => matters(cell) && !wasShown(cell));
+
+/** What the screen shows at a share of an element's height, if that place is on it. */
+export function frontOf(element, share) {
+  const { left, top, width, height } = element.getBoundingClientRect();
+  const y = top + share * height;
+  return y >= 0 && y < innerHeight ? document.elementFromPoint(left + width / 2, y) : null;
+}
 
 /** Call it whenever tiles may have moved. */
 export function look() {
   if (!state.smear || document.hidden) return;
-  const top = Math.max(0, ...[...document.querySelectorAll(".stuck")].map((bar) => bar.getBoundingClientRect().bottom).filter((bottom) => bottom < innerHeight / 2)) + HEADING;
-  const bottom = Math.min(innerHeight, document.querySelector(".palette")?.getBoundingClientRect().top ?? Infinity);
   let asked = false;
   for (const tile of near) {
     const cell = cellOf(tile);
@@ -38,11 +46,9 @@ export function look() {
       fetchSheet(cell.tile);
       asked = true;
     }
-    if (!cell || shown.has(cell.id) || state.dialog || !isLoaded(cell.tile)) continue;
-    const box = tile.getBoundingClientRect();
-    const margin = box.height / 4; // the cell lies in the middle of its picture
-    if (!box.height || box.top + margin < top || box.bottom - margin > bottom) continue;
-    shown.add(cell.id);
+    if (!cell || wasShown(cell) || !isLoaded(cell.tile)) continue;
+    if (![0.25, 0.75].every((share) => tile.contains(frontOf(tile, share)))) continue; // the cell fills the middle half
+    shown.set(cell.id, new Set(shown.get(cell.id)).add(cell.label));
     redrawSoon();
   }
   if (asked) update();

@@ -1,8 +1,10 @@
 // Signing, and the card that starts it.
 import { CALL_DIALOGS, CallFields, Calls, said } from "./calls.js";
+import { drafted, LeftOutDrafts } from "./drafts.js";
 import { Form, Phrases } from "./form.js";
 import { reveal, unshown } from "./gallery.js";
 import { IDENTITY_DIALOGS } from "./identity.js";
+import { forget } from "./kept.js";
 import { alarms, AskOpinion } from "./opinion.js";
 import { comingRevision, settled } from "./outbox.js";
 import { act, isSending, open, state } from "./store.js";
@@ -67,6 +69,7 @@ export function Sign({ dialog }) {
   const meaning = signing.needs_two && !agrees ? "reviewed. A second pathologist must then sign" : `${amendment ? "amended" : "reviewed"} and released. This cannot be undone`;
   const send = async (values, pressed) => {
     await attest("sign/", dialog, values);
+    forget("signing");
     if (pressed === "also") location.assign(settings.next);
   };
   return html`<${Form} title=${amendment ? "Sign the amendment" : "Sign the report"} button="Sign" also="Sign and next" send=${send} blocked=${blocked}>
@@ -76,9 +79,10 @@ export function Sign({ dialog }) {
       : html`<p class="notice">${smear.flags.message}.</p>`}
     ${alarms(state.opinion) && !smear.referred && html`<p class="notice caution">The second opinion differs: ${state.opinion.flags.message.split(":")[0]}. Refer the smear if you are in doubt.</p>`}
     ${smear.flags.apl && html`<${Verdict} name="apl_decision" legend="Exclude APL now" chosen=${chosen} choose=${choose} />`}
+    <${LeftOutDrafts} />
     ${untried.length > 0 && html`<${CallFields} calls=${untried} />`}
     <${Field} as="textarea" name="comment" label="Comment" rows="3" maxlength="4000" required=${reasons.length > 0}
-      defaultValue=${second ? "" : (first?.comment ?? (amendment ? versions.at(-1).comment : ""))}
+      ...${drafted("signing", second ? "" : (first?.comment ?? (amendment ? versions.at(-1).comment : "")))}
       hint=${reasons.length ? `Needed, on ${reasons.join("; ")}. It prints on the report.` : "Optional. It prints on the report."} />
     <${Phrases} to="comment" />
     <${Password} meaning=${meaning} autofocus=${!reasons.length && !untried.length && !second} />

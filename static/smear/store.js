@@ -25,7 +25,7 @@ export const state = {
   compared: {},
   field: null, // the image in the viewer
   dialog: null,
-  said: "", // for screen readers
+  said: "", // what the last key or edit did
   disputedOnly: false,
   brightness: 1,
   outlines: false,
@@ -42,10 +42,22 @@ export function update(changes = {}) {
   Object.assign(state, changes);
   if (scheduled) return;
   scheduled = true;
-  queueMicrotask(() => {
-    scheduled = false;
-    draw();
-  });
+  queueMicrotask(drawNow);
+}
+
+/** For whatever has to measure the page as the state now has it. */
+export function drawNow() {
+  if (!scheduled) return;
+  scheduled = false;
+  draw();
+}
+
+let silence;
+
+export function say(said) {
+  clearTimeout(silence);
+  silence = setTimeout(() => update({ said: "" }), 5000);
+  update({ said });
 }
 
 let soon;

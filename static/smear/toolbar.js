@@ -25,7 +25,7 @@ export function Toolbar({ cells }) {
   const tab = (name, text) => html`<button aria-current=${state.tab === name ? "page" : null} onClick=${() => update({ tab: name, selected: new Set(), alike: null })}>${text}</button>`;
   const left = isOpen() ? notShown().length : 0;
   const pictures = cells.length > 0 && ["cells", "compare"].includes(state.tab);
-  return html`<div class="toolbar stuck">
+  return html`<div class="toolbar">
       <nav class="tabs" aria-label="Views">
         ${tab("cells", html`Cells <span class="count">${cells.length}</span>`)}
         ${cells.length > 0 && tab("compare", "Compare")}

@@ -5,7 +5,7 @@ from tests.system.portal import Portal
 from tests.system.servers import program
 
 # Tests provoke refusals, and a poll is cut off whenever its page is left or its portal stopped.
-FAILED_REQUESTS = ("Failed to load resource", "htmx:afterRequest", "htmx:sendAbort", "htmx:sendError")
+FAILED_REQUESTS = ("Failed to load resource", "htmx:afterRequest", "htmx:sendAbort", "htmx:sendError", "htmx:timeout")
 
 expect.set_options(timeout=60_000)
 

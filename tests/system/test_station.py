@@ -1,6 +1,7 @@
 """The review station in Chromium: the worklist, the gallery, the viewer and all around them."""
 
 import re
+import time
 from uuid import uuid4
 
 import pytest
@@ -56,6 +57,14 @@ def press(page, *keys):
         page.keyboard.press(key)
         page.wait_for_timeout(90)
     return len(keys)
+
+
+def scan(page, code, gap=0.005):
+    """With the times at which a scanner would strike the keys, however busy the browser is."""
+    devtools, start = page.context.new_cdp_session(page), time.time()
+    for at, key in enumerate(code):
+        devtools.send("Input.dispatchKeyEvent", {"type": "keyDown", "key": key, "timestamp": start + at * gap})
+        time.sleep(gap)
 
 
 def saved(page):
@@ -317,9 +326,163 @@ def test_a_scan_opens_its_smear_from_the_worklist_and_from_another_smear(script,
     page.keyboard.type(script.smear(first)["accession"].upper() + "\n")
     expect(page).to_have_url(re.compile(f"/smears/{first}/$"))
     expect(page.locator(".tile")).to_have_count(8)
-    page.keyboard.type("b03-e01m7\n")
+    scan(page, [*"b03-e01m7", "Enter"])
     expect(page).to_have_url(re.compile(f"/smears/{second}/$"))
     assert counts(script, first) == {"lymphocyte": 4, "eosinophil": 4}
+
+
+def test_a_key_edits_only_a_selection_in_sight_and_says_what_it_did(script, analysed, visit):
+    smear = analysed()
+    page, said = visit(smear, viewport={"width": 820, "height": 700}), ".said"
+    press(page, "0", "0")
+    page.get_by_role("button", name="Void…").scroll_into_view_if_needed()
+    expect(selected(page)).not_to_be_in_viewport()
+    press(page, "m")
+    expect(page.locator(said)).to_contain_text("Nothing was changed")
+    expect(selected(page)).to_be_in_viewport()
+    press(page, "o")
+    expect(page.locator(said)).to_have_text(re.compile(r"Cell 00: \w+ → Basophil"))
+    expect(page.locator(".tile:focus")).to_have_count(1)
+    press(page, "End", "y")
+    expect(tiles(page, "Myelocyte")).to_be_focused()
+    press(page, "Control+z")
+    expect(page.locator(said)).to_contain_text("Undone")
+    saved(page)
+    assert [cell["label"] for cell in cells(script, smear) if cell["labelled_by"]] == ["basophil"]
+
+
+def test_the_palette_neither_hides_the_selection_nor_takes_a_double_click(script, analysed, visit):
+    smear = analysed()
+    page = visit(smear, viewport={"width": 820, "height": 600}, has_touch=True)
+    press(page, "End")
+    box = selected(page).bounding_box()
+    assert box["y"] + box["height"] <= region(page, "Relabel").bounding_box()["y"]
+    button(region(page, "Relabel"), "Blast").dispatch_event("click", {"detail": 2})
+    press(page, "o")
+    saved(page)
+    assert not script.smear(smear)["referred"]
+    assert counts(script, smear)["basophil"] == 1
+
+
+def test_a_cell_that_a_colleague_relabels_is_deselected_and_has_to_be_seen_again(lab, script, analysed, visit):
+    smear = analysed()
+    page, [first, second, *_] = visit(smear), cells(script, smear)
+    expect(page.get_by_text("All seen")).to_be_visible()
+    press(page, "0", "0")
+    relabel(lab.scripts["pathologist"], smear, [first], "myelocyte")
+    expect(page.get_by_role("alert").filter(has_text="Cell 00")).to_contain_text("Myelocyte (pathologist-script)")
+    press(page, "l")
+    button(page, "History").click()
+    relabel(lab.scripts["pathologist"], smear, [second], "monocyte")
+    expect(region(page, "Differential").get_by_role("row", name="Monocytes")).to_contain_text("1 of 8")
+    expect(page.locator("#unseen")).to_be_visible()
+    assert cells(script, smear)[0]["label"] == "myelocyte"
+
+
+def test_cells_under_the_patients_bar_have_not_been_shown(analysed, visit):
+    smear, page = analysed(), visit()
+    tall = ".identity { height: 100vh; margin-bottom: -90vh }"
+    page.route("**/css/signing.css", lambda route: route.fulfill(body=tall, content_type="text/css"))
+    page.goto(f"{page.url}smears/{smear}/", wait_until="networkidle")
+    expect(page.locator("#unseen")).to_contain_text("8 not seen")
+
+
+def test_keys_that_reach_a_busy_page_together_are_no_scan_and_a_slow_scan_is_whole(script, analysed, visit):
+    smear = analysed()
+    page = visit(smear)
+    at_once = """(keys) => [...keys].forEach((key, at) => {
+      const event = new KeyboardEvent("keydown", { key, bubbles: true });
+      document.body.dispatchEvent(Object.defineProperty(event, "timeStamp", { value: 150 * at }));
+    })"""
+    page.evaluate(at_once, "00*00mh")
+    saved(page)
+    first = cells(script, smear)[0]
+    assert (first["label"], first["marks"]) == ("monocyte", ["printed"])
+    order = {"patient": script.patient(), "collected_at": "2024-03-01T09:00:00Z"}
+    whole, _ = (script.post("smears/", json=order | {"accession": code})["id"] for code in ("91-7733", "1-7733"))
+    scan(page, "91-7733", gap=0.03)
+    expect(page).to_have_url(re.compile(f"/smears/{whole}/$"))
+
+
+@pytest.mark.parametrize(
+    "storage",
+    [
+        "Storage.prototype.setItem = () => { throw new DOMException('', 'QuotaExceededError'); }",
+        "Object.defineProperty(window, 'localStorage', { get() { throw new DOMException('', 'SecurityError'); } })",
+    ],
+    ids=["full", "blocked"],
+)
+def test_without_the_browsers_storage_work_is_still_sent_and_the_page_says_to_stay(script, analysed, visit, storage):
+    smear, page = analysed(), visit()
+    page.add_init_script(storage)
+    page.reload()
+    page.locator(f"#smear-{smear}").click()
+    expect(page.locator(".tile")).to_have_count(8)
+    page.context.set_offline(True)
+    press(page, "h", "0", "0", "m", "0", "1", "o")
+    expect(page.get_by_role("alert").filter(has_text="2 edits")).to_contain_text("Keep it open")
+    relabel(script, smear, cells(script, smear)[:1], "myelocyte")
+    page.context.set_offline(False)
+    button(page, "Keep theirs").click()
+    saved(page)
+    assert [cell["label"] for cell in cells(script, smear)[:2]] == ["myelocyte", "basophil"]
+    press(page, "w", "n", "n")
+    expect(page.locator(".total")).to_have_text("2")
+    assert not page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
+
+def test_an_edit_that_the_portal_fails_on_holds_up_no_other_and_can_be_sent_again(script, analysed, visit):
+    smear = analysed()
+    page = visit(smear)
+    page.route("**/marks/", lambda route: route.fulfill(status=500))
+    press(page, "0", "0", "*", "0", "1", "m")
+    expect(page.locator("#saved")).to_have_text("Not all saved")
+    assert counts(script, smear)["monocyte"] == 1
+    page.unroute("**/marks/")
+    button(page, "Try again").click()
+    saved(page)
+    assert cells(script, smear)[0]["marks"] == ["printed"]
+
+
+def test_unfinished_words_outlast_a_colleagues_edit_and_signature(script, analysed, visit):
+    smear = analysed()
+    page = visit(smear)
+    expect(page.get_by_text("All seen")).to_be_visible()
+    press(page, "c", *"Odd", "Escape", "Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("not on the report: the comment “Odd”")
+    page.get_by_role("dialog").get_by_label("Comment").fill("A long thought")
+    script.call("PATCH", f"smears/{smear}/", json={"ward": "7B"})
+    expect(page.get_by_role("dialog")).to_contain_text("has changed since")
+    press(page, "Escape", "Enter")
+    expect(page.get_by_role("dialog").get_by_label("Comment")).to_have_value("A long thought")
+    press(page, "Escape")
+    assert script.sign(script.smear(smear), comment="Short").ok
+    expect(page.get_by_role("alert").filter(has_text="closed without")).to_contain_text("A long thought")
+    button(page, "Throw it away").click()
+    page.get_by_role("link", name="Worklist").click()
+    expect(page.locator("#list")).to_be_visible()
+    expect(page.locator("#unsent")).to_be_hidden()
+
+
+def test_the_order_reads_a_decimal_comma_and_shows_a_colleagues_correction(script, visit):
+    smear = script.register()
+    page = visit(smear)
+    button(page, "Edit order…").click()
+    page.keyboard.type("1,200\n")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("nothing between thousands")
+    script.call("PATCH", f"smears/{smear}/", json={"wbc": 7, "ward": "7B"})
+    press(page, "Backspace", "Backspace", "Enter")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("someone changed WBC to “7”")
+    press(page, "Enter")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert [script.smear(smear)[name] for name in ("wbc", "ward")] == [1.2, "7B"]
+
+
+def test_the_worklist_says_so_when_the_portal_hangs(visit):
+    page = visit()
+    page.route(page.url, lambda route: None)
+    expect(page.locator("#offline")).to_be_visible()
+    page.unroute_all(behavior="ignoreErrors")
 
 
 @pytest.mark.parametrize(
@@ -363,4 +526,8 @@ def test_every_view_passes_wcag_and_fits_its_screen(script, analysed, visit, dev
         button(page, dialog).click()
         check(dialog)
         page.keyboard.press("Escape")
+    page.get_by_role("navigation", name="Views").get_by_role("button", name="Earlier").click()
+    page.get_by_role("region", name="Earlier results").get_by_role("link").click()
+    expect(page.get_by_role("link", name="Final, version 1")).to_be_visible()
+    check("signed")
     assert not faults, "\n".join(faults)
