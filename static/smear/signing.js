@@ -57,6 +57,7 @@ async function attest(path, dialog, { recipient, outcome, ...values }) {
   await act("POST", path, { ...values, call, revision: dialog.revision }).finally(() => (dialog.sending = false));
 }
 
+/** No text field but the password gets the first focus, or a password typed from habit would print on the report. */
 export function Sign({ dialog }) {
   const { smear, signing } = state;
   const blocked = useObstacle(dialog, whyNotSign());
@@ -85,7 +86,7 @@ export function Sign({ dialog }) {
       ...${drafted("signing", second ? "" : (first?.comment ?? (amendment ? versions.at(-1).comment : "")))}
       hint=${reasons.length ? `Needed, on ${reasons.join("; ")}. It prints on the report.` : "Optional. It prints on the report."} />
     <${Phrases} to="comment" />
-    <${Password} meaning=${meaning} autofocus=${!reasons.length && !untried.length && !second} />
+    <${Password} meaning=${meaning} autofocus=${!signing.conclusions?.confirm && !smear.flags.apl} />
   <//>`;
 }
 
@@ -95,7 +96,7 @@ function Preliminary({ dialog }) {
     <p class="notice">It will say: <b>${signing.unconfirmed}.${smear.flags.apl && " Exclude APL now."}</b> It is marked preliminary, and the smear stays open for the final report.</p>
     ${signing.untried?.length > 0 && html`<${CallFields} calls=${signing.untried} />`}
     <${Field} as="textarea" name="comment" label="Comment" rows="2" maxlength="4000" hint="Optional. It prints on the report." />
-    <${Password} meaning="released as preliminary" />
+    <${Password} meaning="released as preliminary" autofocus />
   <//>`;
 }
 

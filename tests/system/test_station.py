@@ -450,6 +450,7 @@ def test_unfinished_words_outlast_a_colleagues_edit_and_signature(script, analys
     expect(page.get_by_text("All seen")).to_be_visible()
     press(page, "c", *"Odd", "Escape", "Enter")
     expect(page.get_by_role("dialog")).to_contain_text("not on the report: the comment “Odd”")
+    expect(page.get_by_label("Password")).to_be_focused()  # although this short count needs a comment
     page.get_by_role("dialog").get_by_label("Comment").fill("A long thought")
     script.call("PATCH", f"smears/{smear}/", json={"ward": "7B"})
     expect(page.get_by_role("dialog")).to_contain_text("has changed since")
