@@ -2,7 +2,7 @@
 import { request } from "./api.js";
 import { cellName, cellsById, currentCells, numberWidth } from "./current.js";
 import { naming, relabel } from "./edits.js";
-import { frontOf } from "./shown.js";
+import { sight } from "./shown.js";
 import { drawNow, say, state, update } from "./store.js";
 import { some } from "./ui.js";
 
@@ -33,8 +33,8 @@ export const focusCursor = () => tileOf(state.cursor)?.focus({ preventScroll: tr
 /** Whether a key may edit the selection. One that is out of sight is brought back instead, as it may be forgotten. */
 export function isSelectionInSight() {
   const cells = selectedCells();
-  const inSight = (element) => element && [element, ...document.querySelectorAll(".trouble")].some((each) => each.contains(frontOf(element, 0.5)));
-  if (cells.some((cell) => cell.image === state.field) && inSight(document.querySelector(".stage"))) return true;
+  const [inSight, stage] = [sight(), document.querySelector(".stage")];
+  if (cells.some((cell) => cell.image === state.field) && inSight(stage)) return true;
   if (tiles().some((tile) => state.selected.has(idOf(tile)) && inSight(tile))) return true;
   if (cells.length) bringIntoView(cells[0].id, { block: "center" });
   say(`Nothing was changed. ${cells.length ? "The selection was off the screen: press the key again." : `Select a cell first, by its ${numberWidth()} digits or the arrows.`}`);

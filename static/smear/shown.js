@@ -4,6 +4,7 @@ import { fetchSheet, isLoaded, sheetAddress } from "./sheets.js";
 import { redrawSoon, state, update } from "./store.js";
 import { LABELS, settings } from "./ui.js";
 
+const BARS = "#call-alert, .identity, .toolbar, .group-head, .palette"; // all that sticks over the gallery
 const shown = new Map(); // by cell: the labels under which it was shown
 const near = new Set(); // tiles on or close to the screen
 
@@ -29,16 +30,23 @@ const matters = (cell) => cell.possible_blast || (cell.counted && !state.smear.d
 const wasShown = (cell) => shown.has(cell.id) && (shown.get(cell.id).has(cell.label) || cell.labelled_by === settings.user.username);
 export const notShown = () => currentCells().filter((cell) => matters(cell) && !wasShown(cell));
 
-/** What the screen shows at a share of an element's height, if that place is on it. */
-export function frontOf(element, share) {
-  const { left, top, width, height } = element.getBoundingClientRect();
-  const y = top + share * height;
-  return y >= 0 && y < innerHeight ? document.elementFromPoint(left + width / 2, y) : null;
+/**
+ * Gives a test of whether the point at a share of an element's height is on the screen, and under none of `covers`.
+ * `elementFromPoint` would take 2 ms a call among 2,000 tiles.
+ */
+export function sight(covers = BARS) {
+  const boxes = [...document.querySelectorAll(covers)].map((cover) => cover.getBoundingClientRect());
+  return (element, share = 0.5) => {
+    const { left, top, width, height } = element.getBoundingClientRect();
+    const [x, y] = [left + width / 2, top + share * height];
+    return height > 0 && y >= 0 && y < innerHeight && !boxes.some((box) => x >= box.left && x < box.right && y >= box.top && y < box.bottom);
+  };
 }
 
 /** Call it whenever tiles may have moved. */
 export function look() {
   if (!state.smear || document.hidden) return;
+  const [inSight, dialog] = [sight(`${BARS}, .trouble > *`), document.querySelector("dialog[open]")];
   let asked = false;
   for (const tile of near) {
     const cell = cellOf(tile);
@@ -46,8 +54,8 @@ export function look() {
       fetchSheet(cell.tile);
       asked = true;
     }
-    if (!cell || wasShown(cell) || !isLoaded(cell.tile)) continue;
-    if (![0.25, 0.75].every((share) => tile.contains(frontOf(tile, share)))) continue; // the cell fills the middle half
+    if (!cell || dialog || wasShown(cell) || !isLoaded(cell.tile)) continue;
+    if (!inSight(tile, 0.25) || !inSight(tile, 0.75)) continue; // the cell fills the middle half
     shown.set(cell.id, new Set(shown.get(cell.id)).add(cell.label));
     redrawSoon();
   }
