@@ -60,14 +60,15 @@ def scale(samples: list[Sample]) -> None:
 def timed(paths: list[Path]) -> str:
     """From files to flags with the model loaded, and the peak memory of a process that does only that."""
     analyse(paths[:1])
-    seconds = []
+    seconds, working = [], time.process_time()
     for _ in range(3 if len(paths) > 100 else 7):
         start = time.perf_counter()
         cells = sum(len(image.cells) for image in analyse(paths).images)
         seconds.append(time.perf_counter() - start)
+    working = (time.process_time() - working) / len(seconds)
     peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     spread = f"{min(seconds):.3f} to {max(seconds):.3f}"
-    return f"{median(seconds):.3f} s ({spread}), {cells} cells, {peak / 1024:.0f} MB"
+    return f"{median(seconds):.3f} s ({spread}), {working:.3f} s of processor time, {cells} cells, {peak / 1024:.0f} MB"
 
 
 def speed(samples: list[Sample], scratch: Path) -> None:
