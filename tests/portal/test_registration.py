@@ -93,3 +93,12 @@ def test_search_ignores_case_and_accents(staff, typed):
     page = staff.browser.post("/", {"q": typed}, headers={"HX-Request": "true"}).text
     assert "Dvořák" in page
     assert "Somebody" not in page
+
+
+@pytest.mark.parametrize(("typed", "stored"), [("1,2", [1.2]), (" 1.2 ", [1.2]), ("1,200", []), ("1.2e3", [])])
+def test_a_decimal_comma_in_an_order_is_read_or_refused_and_never_dropped(staff, typed, stored):
+    address = f"/patients/{staff.patient()}/new-smear/"
+    assert 'type="number"' not in staff.browser.get(address).text
+    order = {"accession": "A", "collected_at": "2024-03-01T09:00", "priority": "routine", "layout": "auto"}
+    staff.browser.post(address, order | {"method": "neural", "wbc": typed, "platelets": typed})
+    assert list(Smear.objects.values_list("wbc", "platelets")) == [(each, each) for each in stored]

@@ -17,7 +17,7 @@ from wbcportal.smears import opinions, packing, presence
 from wbcportal.smears.changes import changing
 from wbcportal.smears.earlier import earlier_smears
 from wbcportal.smears.models import Outcome, Smear, Status
-from wbcportal.smears.readings import reviewable_cells
+from wbcportal.smears.readings import models_used, reviewable_cells
 from wbcportal.smears.uploads import files_left_out
 
 TREND = 20  # earlier results
@@ -74,7 +74,7 @@ def _whole(smear: Smear) -> dict[str, Any]:
         "cells": cells_of(smear, shapes=False),
         "uploads": UploadOut(smear.uploads.filter(settled=False), many=True).data,
         "notices": ReceiptOut(smear.receipts.exclude(outcome=Outcome.STORED).order_by("pk"), many=True).data,
-        "model": smear.runs.filter(primary=True).order_by("pk").values_list("model", flat=True).last(),
+        "model": ", ".join(models_used(smear)),
         "left_out": files_left_out(smear),
         "opinion": opinions.describe(smear),
         "earlier": [{name: getattr(each, name) for name in EARLIER} for each in earlier_smears(smear, TREND)],

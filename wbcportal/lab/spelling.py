@@ -14,6 +14,8 @@ def read_number(typed: str) -> float:
     """With a decimal point or comma."""
     if not re.fullmatch(NUMBER, plain := _plain(typed)):
         raise ValidationError(f"“{typed}” is not a number such as 1.5 or 1,5.")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", plain):
+        raise ValidationError(f"In “{typed}” the comma could part thousands or decimals. Leave it out, or use a point.")
     return float(plain.replace(",", "."))
 
 

@@ -1,10 +1,12 @@
 """The pages' forms. They check types; the actions hold the rules."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
 
 from wbcportal.lab.models import Microscope, Site, method_choices
+from wbcportal.lab.spelling import read_number
 from wbcportal.smears.models import DETAILS, Patient, Smear
 
 DATE = forms.DateInput({"type": "date", "max": "9999-12-31"}, "%Y-%m-%d")
@@ -24,6 +26,24 @@ class MinuteField(forms.DateTimeField):
     input_formats = ["%Y-%m-%dT%H:%M"]
 
 
+class Spelt(forms.Field):
+    """`read` takes a number from what was typed, and `write` gives it back. A number input would read 1,2 as 12."""
+
+    def __init__(self, read: Callable[[str], float], write: Callable[[Any], str], **options: Any) -> None:
+        super().__init__(widget=forms.TextInput({"aria-label": options["label"], "autocomplete": "off"}), **options)
+        self.read, self.write = read, write
+
+    def prepare_value(self, value: Any) -> Any:
+        return value if value is None or isinstance(value, str) else self.write(value)
+
+    def to_python(self, value: Any) -> float | None:
+        return self.read(value[:40]) if value and value.strip() else None
+
+
+def number(label: str, **options: Any) -> Spelt:
+    return Spelt(read_number, "{:.10g}".format, label=label, **options)
+
+
 class PatientForm(forms.ModelForm):
     birth_date = DayField(label="Date of birth", required=False)
 
@@ -38,6 +58,9 @@ class SmearForm(forms.ModelForm):
     received_at = MinuteField(label="Received", required=False)
     method = forms.ChoiceField(choices=method_choices, help_text=METHOD_HINT)
     microscope = forms.ModelChoiceField(Microscope.in_use(), empty_label=NO_PROFILE, required=False)
+    wbc = number("WBC", required=False, help_text="From the analyser. Without it there are no absolute counts.")
+    haemoglobin = number("Haemoglobin (g/L)", required=False)
+    platelets = number("Platelets (×10⁹/L)", required=False)
     wbc_confirmed = forms.BooleanField(label="I have checked this WBC", required=False)
     field_order = ["accession", "collected_at", "priority", "wbc", "wbc_confirmed", "wbc_corrected"]
 
@@ -56,12 +79,13 @@ class SmearForm(forms.ModelForm):
             "quality_control",
         ]
         labels = {"layout": "Images are"}
-        help_texts = {"wbc": "From the analyser. Without it there are no absolute counts."}
         widgets = {"accession": forms.TextInput({"autofocus": True})}
 
     def __init__(self, *args: Any, site: Site, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.fields["wbc"].label = f"WBC ({site.get_wbc_unit_display()})"
+        self.fields["wbc"].label = self.fields["wbc"].widget.attrs["aria-label"] = (
+            f"WBC ({site.get_wbc_unit_display()})"
+        )
         self.initial.update(wbc_corrected=site.wbc_corrected, method=site.method)
         if not Microscope.in_use().exists():
             del self.fields["microscope"]

@@ -1,33 +1,14 @@
 """The forms of the site's settings."""
 
-from collections.abc import Callable
 from typing import Any
 
 from django import forms
 
 from wbcportal.lab.intervals import RESULTS
 from wbcportal.lab.models import Microscope, Site
-from wbcportal.lab.spelling import age_text, read_age, read_number
+from wbcportal.lab.spelling import age_text, read_age
 from wbcportal.lab.thresholds import THRESHOLDS
-from wbcportal.pages.forms import METHOD_HINT
-
-
-class Spelt(forms.Field):
-    """A number that `read` takes from what was typed, and `write` gives back."""
-
-    def __init__(self, read: Callable[[str], float], write: Callable[[Any], str], **options: Any) -> None:
-        super().__init__(widget=forms.TextInput({"aria-label": options["label"], "autocomplete": "off"}), **options)
-        self.read, self.write = read, write
-
-    def prepare_value(self, value: Any) -> Any:
-        return value if value is None or isinstance(value, str) else self.write(value)
-
-    def to_python(self, value: Any) -> float | None:
-        return self.read(value[:40]) if value and value.strip() else None
-
-
-def number(label: str, **options: Any) -> Spelt:
-    return Spelt(read_number, "{:.10g}".format, label=label, **options)
+from wbcportal.pages.forms import METHOD_HINT, Spelt, number
 
 
 class SiteForm(forms.ModelForm):

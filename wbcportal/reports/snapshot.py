@@ -14,7 +14,7 @@ from wbcportal.lab.models import Site
 from wbcportal.smears import opinions
 from wbcportal.smears.models import DETAILS, Cell, Mark, Report, Smear, Stage
 from wbcportal.smears.observations import Observed
-from wbcportal.smears.readings import live_cells, standing
+from wbcportal.smears.readings import live_cells, models_used, standing
 from wbcportal.smears.sheets import TILE_MICRONS
 from wbcportal.smears.uploads import files_left_out
 
@@ -46,7 +46,7 @@ def freeze(
     """The smear's next version. `by` releases it; `second_signature` is that of another person who signed it."""
     site, patient = Site.current(), smear.patient
     cells = live_cells(smear).order_by("pk")
-    models = sorted(set(cells.filter(superseded=False).values_list("prediction__run__model", flat=True)))
+    models = models_used(smear)
     observed, method = Observed.of(smear), smear.method
     if observed.tally:
         method, models = MANUAL, []

@@ -31,6 +31,12 @@ def reviewable_cells(smear: Smear) -> QuerySet[Cell]:
     return smear.cells.filter(LIVE | ~Q(opinion=None), image__exclusion="")
 
 
+def models_used(smear: Smear) -> list[str]:
+    """The versions of the weights that found the cells."""
+    found = smear.cells.filter(superseded=False, image__exclusion="")
+    return sorted(found.values_list("prediction__run__model", flat=True).distinct())
+
+
 def hold_suspects(smear: Smear) -> None:
     """Before a person has the smear analysed again, which must not be a way to make a suspected blast go away."""
     live_cells(smear).filter(Q(prediction__label__in=BLASTS) | Q(prediction__possible_blast=True)).update(held=True)
