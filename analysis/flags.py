@@ -10,6 +10,8 @@ from analysis.differential import FEWEST_FOR_PERCENTAGES, Differential, Referenc
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, NEUTROPHILS, Label
 from analysis.results import Reading
 
+_APL_CAUTION = 0.8  # cells with a score of 0 that join the mean: one blast alone needs 0.9, and five need 0.58
+
 
 class Aml(StrEnum):
     """The AML flag's values, most alarming first."""
@@ -171,9 +173,11 @@ def _apl(cells: Sequence[Reading], rules: Rules) -> bool:
     # Normal promyelocytes score as high as those of APL, but in a left shift their later stages outnumber them.
     if seen.count({Label.MYELOCYTE, Label.METAMYELOCYTE}) > seen.count(pooled):
         return False
-    scores = [cell.apl_score for cell in cells if cell.label in pooled and cell.apl_score is not None]
-    # A blast refers the smear anyway, so there one more cell, scoring 0, keeps a single score from deciding.
-    return sum(scores) > rules.apl_score * (len(scores) + bool(seen.count(BLASTS)))
+    suspects = [cell for cell in cells if cell.label in pooled or cell.possible_blast]
+    scores = [cell.apl_score for cell in suspects if cell.apl_score is not None]
+    # Unless all are promyelocytes the smear is flagged anyway, so there a few cells must score well over the line.
+    caution = _APL_CAUTION if any(cell.label != Label.PROMYELOCYTE for cell in suspects) else 0
+    return sum(scores) > rules.apl_score * (len(scores) + caution)
 
 
 def _critical(differential: Differential, rules: Rules) -> list[str]:

@@ -51,10 +51,14 @@ def test_a_child_is_not_said_to_have_aml():
     [
         (cells(0.6, blast=20), True),
         (cells(0.1, blast=20), False),
-        (cells(1.0, blast=1, lymphocyte=99), False),
-        (cells(0.7, blast=2, lymphocyte=98), False),
+        (cells(0.85, blast=1, lymphocyte=99), False),
+        (cells(0.95, blast=1, lymphocyte=99), True),
+        ([Reading(label=Label.UNCLASSIFIED, possible_blast=True, apl_score=0.85)], False),
+        ([Reading(label=Label.UNCLASSIFIED, possible_blast=True, apl_score=0.95)], True),
+        (cells(0.95, unclassified=5), False),
+        (cells(0.65, blast=2, lymphocyte=98), False),
         (cells(0.9, blast=2, lymphocyte=98), True),
-        (cells(0.9, promyelocyte=1, lymphocyte=99), True),  # nothing else would refer this smear
+        (cells(0.6, promyelocyte=1, lymphocyte=99), True),  # nothing else would refer this smear
         (cells(0.9, promyelocyte=9, myelocyte=2), True),
         (cells(0.9, promyelocyte=2, myelocyte=9), False),  # a plain left shift
         (cells(0.9, promyelocyte=3, myelocyte=2, metamyelocyte=7, blast=1), False),

@@ -21,9 +21,10 @@ def name(odds: Mapping[Label, float], thresholds: Thresholds, *, strange: bool =
     if blast >= thresholds.possible_blast or blast == max(odds.values()):
         return Label.UNCLASSIFIED, blast, True
     # APL's cells count as blasts, but the labels file them under either name, so their probability is split.
-    either = blast + odds.get(Label.PROMYELOCYTE, 0)
+    # Doubt between a promyelocyte and its later stages is ordinary maturation.
+    either = blast + (0 if best in (Label.MYELOCYTE, Label.METAMYELOCYTE) else odds.get(Label.PROMYELOCYTE, 0))
     if strange or family_odds(odds, best) < thresholds.classified:
         return Label.UNCLASSIFIED, odds[best], either >= thresholds.possible_blast / 2
-    if either >= thresholds.possible_blast and best not in IMMATURE_GRANULOCYTES:
+    if either >= thresholds.possible_blast and best != Label.PROMYELOCYTE:
         return Label.UNCLASSIFIED, either, True
     return best, odds[best], False

@@ -23,7 +23,7 @@ _FAMILIAR_CELLS = 6000
 _STRANGE_SHARE = 0.01  # of held-out cells, as other laboratories might show them
 _FALSE_ALARMS = {"possible_blast": 0.05, "blast": 0.01, "apl": 0.05}  # shares of smears
 _HEALTHY = ((NEUTROPHILS, 60), (LYMPHOCYTES, 30), ({Label.MONOCYTE}, 6), ({Label.EOSINOPHIL}, 3), ({Label.BASOPHIL}, 1))
-_APL_POOL = 20  # blasts and promyelocytes in a smear
+_APL_POOL = 5  # blasts and promyelocytes in a smear: few, since their mean is then at its least steady
 
 
 @dataclass(frozen=True, eq=False)

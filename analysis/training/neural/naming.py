@@ -101,6 +101,13 @@ class Naming:
         return self._rows[min(int(np.searchsorted(self._shares[elsewhere], rng.random())), len(self._rows) - 1)]
 
 
+def lean_to_neutrophils(network: nn.Module) -> nn.Module:
+    """The course shows one eosinophil to two or three neutrophils, and blood one to twenty. Undo a part of that."""
+    with torch.no_grad():
+        network.get_parameter("name.bias")[CLASSES.index(Label.EOSINOPHIL)] -= 0.5
+    return network
+
+
 def _shares(kinds: Sequence[tuple[Label, str]], emphasis: Mapping[Label, float]) -> np.ndarray:
     """Cumulative chances: classes in proportion to count^0.6; within one, sources to count^0.5, for variety."""
     sizes, strata = Counter(kind for kind, _ in kinds), Counter(kinds)

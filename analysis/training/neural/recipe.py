@@ -23,7 +23,7 @@ from analysis.training.neural.finding import Finding
 from analysis.training.neural.fitting import Schedule, fit
 from analysis.training.neural.holding_out import LISTING, held_out_groups
 from analysis.training.neural.material import Material, gather
-from analysis.training.neural.naming import Naming, fitting_classes
+from analysis.training.neural.naming import Naming, fitting_classes, lean_to_neutrophils
 from analysis.training.workers import Workers
 
 WORK = "work"  # the folder, within the model's, from which an interrupted run goes on
@@ -60,7 +60,8 @@ def train(samples: Sequence[Sample], diagnoses: Mapping[str, str], out: Path, pl
     cell, finder = _starting_networks(shipped)
     batch = 128 if torch.cuda.is_available() else 32
     schedule = Schedule(plan.views, batch, 3e-4 if shipped else 1.5e-3, plan.seed, keep_statistics=shipped)
-    storage.save(fit("The cell network", cell, course, schedule, work / "cell.pt", jobs), out / model.CELL)
+    trained = fit("The cell network", cell, course, schedule, work / "cell.pt", jobs)
+    storage.save(lean_to_neutrophils(trained), out / model.CELL)
     if plan.finder_views:
         schedule = Schedule(plan.finder_views, 16, 2e-3 if shipped else 4e-3, plan.seed)
         finding = Finding(material, images, learnt, Finder())

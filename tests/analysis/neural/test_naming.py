@@ -32,3 +32,9 @@ def test_probabilities_become_a_label(odds, label, possible_blast):
 def test_a_strange_cell_is_unclassified_unless_it_looks_like_a_blast():
     assert name({Label.BLAST: 0, Label.MONOCYTE: 1}, Thresholds(), strange=True)[0] == "unclassified"
     assert name({Label.BLAST: 0.9, Label.MONOCYTE: 0.1}, Thresholds(), strange=True)[0] == "blast"
+
+
+@pytest.mark.parametrize(("other", "possible_blast"), [(Label.MONOCYTE, True), (Label.MYELOCYTE, False)])
+def test_a_strange_cell_like_a_promyelocyte_is_a_possible_blast_unless_it_is_maturing(other, possible_blast):
+    odds = {Label.BLAST: 0.01, Label.PROMYELOCYTE: 0.2, other: 0.79}
+    assert name(odds, Thresholds(), strange=True)[2] == possible_blast
