@@ -55,7 +55,19 @@ def test_statistics_cover_signed_smears_only(pathologist, admin):
 
 def test_a_bad_filter_is_refused_and_not_ignored(admin):
     assert admin.api.get("/api/v1/cohorts/export.csv?since=01/02/2024").status_code == 400
-    assert admin.api.get("/api/v1/cohorts/export.csv?from=2024-01-01").status_code == 400
+    for query in (
+        "from=2024-01-01",
+        "list=0",
+        "cohort=0",
+        "cohort=",
+        "reviewer=+",
+        "since=2024-01-01&since=2020-01-01",
+    ):
+        for path in ("cohorts/export.csv", "validation/"):
+            assert admin.api.get(f"/api/v1/{path}?{query}").status_code == 400, query
+    assert admin.api.get("/api/v1/cohorts/export.csv?since=&until=").status_code == 200
+    assert admin.send("cohorts/", name="Nobody", filters={"list": 0}).status_code == 400
+    assert admin.api.post("/api/v1/cohorts/", {"name": "Men", "filters": '{"sex": "M"}'}).status_code == 415
 
 
 @pytest.fixture
@@ -102,6 +114,18 @@ def test_a_pasted_list_gives_its_patients_and_keeps_them_out_of_the_address(sign
     page = admin.browser.get(address)
     assert (address.rpartition("=")[0], page.context["cohort"]["patients"]) == ("/cohorts/?list", 2)
     assert ("nobody&#x27;s record number (1): MRN" in page.text) == ("MRN" in pasted)
+
+
+def test_no_part_of_an_entry_or_other_column_is_taken_for_a_record_number(staff, admin):
+    for mrn in ("12", "34", "A1"):
+        staff.patient(mrn=mrn)
+
+    def paste(text):
+        return admin.browser.post("/cohorts/", {"paste": "", "record_numbers": text}, follow=True).text
+
+    assert admin.send("cohorts/lists/", record_numbers=["A1", "12,34"]).json()["unknown"] == ["12,34"]
+    assert "record number (1): 12 34" in paste("A1\n12 34")
+    assert "several columns" in paste("A1\t34\nA2\t12\n")
 
 
 def test_a_list_that_names_nobody_is_refused_and_never_means_everyone(signed, admin):

@@ -10,8 +10,9 @@ import openpyxl
 import pandas as pd
 import pytest
 from django.conf import settings
+from django.urls import reverse
 from django.utils import timezone
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -136,6 +137,19 @@ def test_an_export_is_its_askers_alone_and_is_deleted_after_a_week(staff, admin)
     assert (file.exists(), admin.api.get(path).status_code) == (False, 404)
 
 
+def test_a_cohort_cannot_be_deleted_under_its_waiting_export(staff, admin):
+    staff.sign(staff.counted(NORMAL))
+    cohort = admin.send("cohorts/", name="All").json()["id"]
+    admin.send("cohorts/exports/", kind="csv", filters={"cohort": cohort})
+    assert admin.send(f"cohorts/{cohort}/", "delete").status_code == 409
+    assert "still being made" in admin.browser.post(reverse("delete-cohort", args=[cohort]), follow=True).text
+    drain()
+    assert admin.send(f"cohorts/{cohort}/", "delete").status_code == 204
+    assert admin.get("cohorts/exports/")[0]["state"] == "done"
+    for page in ("cohorts", "validation"):
+        assert "That cohort has been deleted" in admin.browser.get(f"/{page}/?cohort={cohort}").text
+
+
 def test_a_smear_is_analysed_in_the_middle_of_an_export(staff, admin, monkeypatch):
     for _ in range(2):
         staff.sign(staff.counted(NORMAL))
@@ -153,6 +167,8 @@ def test_a_smear_is_analysed_in_the_middle_of_an_export(staff, admin, monkeypatc
     assert seen == [("ready", 1)]
 
 
+@example([1, 21, 0])
+@example([1, 41, 30])
 @given(st.lists(st.integers(0, 12) | st.integers(0, 60), min_size=2, max_size=5))
 def test_no_small_count_shows_or_can_be_worked_out_from_the_total(numbers):
     counts = dict(enumerate(numbers))

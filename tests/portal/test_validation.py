@@ -7,9 +7,14 @@ import pypdfium2
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from tests.slides import drawn
 from wbcportal.audit.models import Event
+from wbcportal.jobs.worker import drain
 from wbcportal.quality import drift
+from wbcportal.reports.cases import case_of
 from wbcportal.reports.models import Case
+from wbcportal.smears.changes import changing
+from wbcportal.smears.models import Cell, Report, Smear
 
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
 
@@ -52,6 +57,98 @@ def test_the_machines_own_answer_is_scored_against_the_signed_one(signed, admin)
     blasts = next(each for each in found["percentages"] if each["name"].startswith("Blasts"))
     assert (blasts["reference"], blasts["machine"]) == ([20, 0, 1, 0], pytest.approx([20, 100 / 101, 0, 0]))
     assert admin.get("validation/?method=classical")["compared"] == 0
+
+
+def sign(pathologist, smear, decision="confirm"):
+    response = pathologist.sign(smear, flag_decision=decision, comment="x")
+    assert response.status_code == 200, response.content
+
+
+def test_agreement_gets_no_points_for_dirt_or_for_cells_that_the_machine_did_not_name_or_count(pathologist, admin):
+    smear = pathologist.smear_of(NORMAL | {"artefact": 50, "unclassified": 2})
+    lymphocytes, neutrophils = (pathologist.cells(smear, name) for name in ("lymphocyte", "segmented_neutrophil"))
+    for cell, label in zip(lymphocytes, ("unclassified", "plasma_cell", "artefact"), strict=False):
+        pathologist.relabel(smear, [cell], label)
+    with changing(smear):  # one that was added and taken back, and ten at the edge that a person had counted
+        Cell.objects.filter(pk=lymphocytes[2]["id"]).update(added=True, superseded=True)
+        Cell.objects.filter(pk__in=[cell["id"] for cell in neutrophils[:10]]).update(added=True)
+    sign(pathologist, smear)
+    found = admin.get("validation/")
+    assert found["cells"]["confusion"] == {
+        "neutrophil": {"neutrophil": 50, "missed": 10},
+        "lymphocyte": {"lymphocyte": 37},
+        "plasma_cell": {"lymphocyte": 1},
+        "artefact": {"artefact": 50},
+        "unclassified": {"lymphocyte": 1, "unclassified": 2},
+    }
+    assert (fraction(found["cells"]["agreement"]), found["months"][0]["agreement"]) == ((87, 101), 87 / 101)
+    assert found["percentages"][0]["machine"] == pytest.approx([100 * 50 / 91])
+
+
+def test_false_blasts_show_though_no_blast_was_signed_and_the_count_is_short(pathologist, admin):
+    smear = pathologist.smear_of({"lymphocyte": 20, "blast": 2})
+    pathologist.relabel(smear, pathologist.cells(smear, "blast"), "lymphocyte")
+    sign(pathologist, smear, "overrule")
+    Smear.objects.update(synthetic=True)
+    page = admin.browser.get("/validation/")
+    flag, classes, *_, months = page.context["sections"]
+    assert (flag.rows[1][1], classes.rows[0][:4]) == ("0 of 1", ["Blast", "–", "–", "0 of 2"])
+    assert months.rows[0][-1] == "Too few to tell"
+    assert "1 synthetic" in page.text
+
+
+def test_the_machine_gets_no_credit_for_a_flag_that_rests_on_a_persons_labels(pathologist, admin, no_pause):
+    smear = pathologist.analysed(drawn(lymphocyte=4))
+    pathologist.relabel(smear, pathologist.cells(smear)[:3], "blast")
+    for name, data in drawn(seed=1, segmented_neutrophil=14):
+        pathologist.upload(smear, name, data)
+    drain()
+    sign(pathologist, smear)
+    assert [flag["by"] == "pat" for flag in pathologist.report(smear)["flags"]["raised"]] == [True, False]
+    assert fraction(admin.get("validation/")["flag"]["sensitivity"]) == (0, 1)
+
+
+def test_a_miss_still_counts_when_the_reviewer_counted_by_hand_instead(pathologist, admin):
+    smear = pathologist.smear_of(NORMAL)
+    pathologist.observe(smear, "tally", {"blast": 50, "lymphocyte": 50})
+    sign(pathologist, smear)
+    found = admin.get("validation/?method=neural")
+    assert (fraction(found["flag"]["sensitivity"]), found["percentages"][-1]["machine"]) == ((0, 1), [0])
+    assert admin.get("cohorts/statistics/")["flags"][0]["missed"] == 1
+    assert admin.get("validation/?method=classical")["compared"] == 0
+    assert admin.api.get("/api/v1/validation/report.pdf").status_code == 200
+
+
+def test_one_miss_in_thousands_does_not_print_as_a_perfect_score(signed, admin):
+    Case.objects.filter(conclusion="aml_suspected").update(pairs=[["blast", "blast", 5000]])
+    blasts = admin.browser.get("/validation/").context["sections"][1].rows[0]
+    assert (blasts[1], blasts[2].partition(" ")[0]) == ("5,000 of 5,001", "99.9%")
+
+
+def test_smudges_that_were_counted_as_lymphocytes_are_so_on_both_sides(pathologist, admin):
+    smear = pathologist.smear_of(NORMAL | {"smudge": 100})
+    pathologist.observe(smear, "smudges", "lymphocytes")
+    sign(pathologist, smear)
+    lymphocytes = admin.get("validation/")["percentages"][1]
+    assert lymphocytes["reference"] == lymphocytes["machine"] == [70]
+
+
+def test_one_patients_many_smears_do_not_narrow_the_flags_interval(signed, staff, admin):
+    caught = Case.objects.get(conclusion="aml_suspected")
+    for caught.smear_id in [staff.register() for _ in range(18)]:
+        caught.save()
+    sensitivity = admin.get("validation/")["flag"]["sensitivity"]
+    assert (fraction(sensitivity), sensitivity["low"]) == ((19, 20), 0)
+
+
+def test_a_format_1_report_does_not_pass_a_second_opinions_blast_for_the_machines_own(pathologist):
+    sign(pathologist, pathologist.smear_of(NORMAL))
+    report = Report.objects.get()
+    cells = [{name: cell[name] for name in ("id", "label", "predicted", "counted")} for cell in report.content["cells"]]
+    cells.append({"id": 10**9, "label": "blast", "predicted": "blast", "counted": True})
+    case = case_of(report, report.content | {"format": 1, "cells": cells, "second_opinion": {"status": "done"}})
+    assert (case["machine_flag"], case["pairs"][0]) == ("no_blasts_seen", ["blast", "missed", 1])
+    assert case["agreement"] == 100 / 101
 
 
 def test_the_page_and_the_pdf_say_the_same_and_that_reviewers_saw_the_labels(signed, admin):
@@ -107,6 +204,11 @@ def test_a_bad_list_names_its_fault_and_stores_nothing(signed, admin):
         "accession,neutrophils,lymphocytes\n00,0.6,0.4\n": "add up to 1;",
         "sample,neutrophils\n00,100\n": "names accession",
         "accession,neutrophils\n": "no counts",
+        "accession,neut %,neut #,lymph %\n00,60,4.2,40\n": "count the same cells",
+        "accession,neutrophils,segs,bands\n00,60,50,10\n": "count the same cells",
+        "accession,neutrophils,IG,metas\n00,90,10,5\n": "count the same cells",
+        "accession,neutrophils,,blasts\n00,60,40,0\n": "a column with no name",
+        'accession,neutrophils,blasts,comment\n00,100,0,"pale\n03,50,50,\n': "a quote that is not closed",
     }
     for text, fault in faults.items():
         assert fault in send(admin, text).json()["detail"]

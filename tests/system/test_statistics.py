@@ -40,6 +40,9 @@ def test_an_admin_saves_compares_exports_and_validates(portal, open_page, tmp_pa
         expect(page.locator(".lead")).to_contain_text(["3 signed smears", "1 signed smear from 1 patient: a list of 1"])
         assert len(page.locator(".plot").evaluate_all("all => Promise.all(all.map(each => each.decode()))")) == 3
         accessible()
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.locator(".plot").first.bounding_box()["width"] >= 480
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
 
         page.get_by_text("Workbook, cell images").click()
         page.get_by_label("File").select_option("images")

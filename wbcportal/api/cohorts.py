@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers as s
+from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -32,11 +33,11 @@ class OwnFilters(inputs.Strict):
     conclusion = s.ChoiceField(list(CHOICES["conclusion"]), required=False)
     method = s.ChoiceField(list(CHOICES["method"]), required=False)
     reviewer = s.CharField(required=False, max_length=150, help_text="The signer's user name.")
-    list = inputs._id(required=False, help_text="From `cohorts/lists/`.")
+    list = inputs._id(1, required=False, help_text="From `cohorts/lists/`.")
 
 
 class Filters(OwnFilters):
-    cohort = inputs._id(required=False, help_text="A saved one, which the other filters narrow.")
+    cohort = inputs._id(1, required=False, help_text="A saved one, which the other filters narrow.")
 
 
 class NewList(inputs.Strict):
@@ -79,10 +80,14 @@ class ExportOut(s.ModelSerializer):
 
 class CohortEndpoint(Endpoint):
     act = Act.COHORTS
+    parser_classes: Any = [JSONParser]  # a form cannot nest `filters`, which would be lost
 
-    def filters(self) -> dict[str, Any]:
-        """An unknown one is refused: passing over it would give a larger cohort than was meant."""
-        return self.parsed(Filters, self.request.query_params)
+    def filters(self, shape: type[s.Serializer] = Filters) -> dict[str, Any]:
+        """One that is unknown, empty or repeated is refused: passing over it gives a larger cohort than was meant."""
+        for name, values in self.request.query_params.lists():
+            if len(values) > 1 or not (values[0].strip() or name in ("since", "until")):
+                raise s.ValidationError({name: ["Give one value, or leave this filter out."]})
+        return self.parsed(shape, self.request.query_params)
 
 
 class Download(CohortEndpoint, FileEndpoint):
@@ -123,7 +128,7 @@ class Lists(CohortEndpoint):
     @extend_schema(request=NewList, responses={201: ListOut})
     def post(self, request: Request) -> Response:
         """Turn record numbers into a `list` filter, so that they stay out of URLs."""
-        stored, unknown = saving.store_list("\n".join(self.parsed(NewList)["record_numbers"]), by=self.user)
+        stored, unknown = saving.store_list(self.parsed(NewList)["record_numbers"], by=self.user)
         return Response({"id": stored.pk, "unknown": unknown}, status=201)
 
 
@@ -144,7 +149,7 @@ class Cohorts(CohortEndpoint):
 class OneCohort(CohortEndpoint):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, cohort_id: int) -> Response:
-        """Delete a saved cohort and its study ids."""
+        """Delete a saved cohort and its study ids. 409 while an export of it is being made."""
         saving.delete_cohort(get_object_or_404(Cohort, pk=cohort_id), by=self.user)
         return Response(status=204)
 

@@ -15,12 +15,14 @@ from rest_framework.response import Response
 from wbcportal.api import inputs
 from wbcportal.api.access import FileEndpoint
 from wbcportal.api.cohorts import CohortEndpoint, Filters
+from wbcportal.lab.models import method_choices
 from wbcportal.quality import manual_counts
 from wbcportal.quality.printing import print_validation
 from wbcportal.quality.validation import REFERENCES, SIGNED, Validation, validate
 
 
 class Question(Filters):
+    method = s.ChoiceField(method_choices(), required=False, help_text="By default, the site's.")
     reference = s.ChoiceField(list(REFERENCES), default=SIGNED)
 
 
@@ -34,7 +36,7 @@ class CountsStored(s.Serializer):
 
 class Figures(CohortEndpoint):
     def validation(self) -> Validation:
-        filters = self.parsed(Question, self.request.query_params)
+        filters = self.filters(Question)
         return validate(filters, filters.pop("reference"), by=self.user)
 
     @extend_schema(parameters=[Question], responses=OpenApiTypes.OBJECT)

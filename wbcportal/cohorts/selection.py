@@ -27,6 +27,7 @@ CHOICES: dict[str, dict[str, str]] = {
     "conclusion": NAMES,
     "method": dict(method_choices()) | {MANUAL: "Manual count"},
 }
+ORDER = ("cohort", "within", "since", "until", *CHOICES, "reviewer", "list")  # PostgreSQL's JSON keeps none of its own
 
 
 def select(filters: Filters, *, by: User) -> QuerySet[Case]:
@@ -79,7 +80,7 @@ def _stored(model: Any, name: str, pk: int) -> Any:
 def in_words(filters: Filters) -> str:
     """Names no patient."""
     words = []
-    for name, value in filters.items():
+    for name, value in sorted(filters.items(), key=lambda item: ORDER.index(item[0])):
         if value and name == "cohort":
             words.append(in_words(_stored(Cohort, name, value).filters))
         elif value and name == "within":

@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike
 from wbcportal.reports.cases import MAIN_LINES, unpack_shares
 from wbcportal.reports.conclusions import NAMES
 from wbcportal.reports.models import Case
-from wbcportal.reports.snapshot import MANUAL
 from wbcportal.smears.models import Call, Ground, Priority, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
-OUTCOMES = ("conclusion", "flag", "verdict", "apl_verdict", "machine_flag", "machine_apl", "method")
+OUTCOMES = ("conclusion", "flag", "verdict", "apl_verdict", "machine_flag", "machine_apl")
 PERCENTILES = {"low": 10, "lower": 25, "median": 50, "upper": 75, "high": 90}
 
 
@@ -30,11 +29,11 @@ def describe(cases: QuerySet[Case]) -> dict[str, Any]:
         return sum(row["smears"] for row in outcomes if all(row[name] == value for name, value in equal.items()))
 
     def analysed(**equal: Any) -> int:
-        """The machine cannot miss what a manual count found without it."""
-        return count(**equal) - count(**equal, method=MANUAL)
+        """The machine cannot miss what a manual count found in a smear that it never saw."""
+        return count(**equal) - count(**equal, machine_flag="")
 
     def blast_flag(flag: Ground) -> dict[str, Any]:
-        missed = analysed(flag=flag) - analysed(flag=flag, machine_flag=Ground.BLASTS_SEEN)
+        missed = analysed(flag=flag) - count(flag=flag, machine_flag=Ground.BLASTS_SEEN)
         return {"name": flag.label, **{str(v): count(flag=flag, verdict=v) for v in Verdict}, "missed": missed}
 
     apl = {str(verdict): count(apl_verdict=verdict) for verdict in Verdict}

@@ -18,14 +18,15 @@ HEADER = ["group", "category", "patients", "median", "lower_quartile", "upper_qu
 def hidden(counts: Mapping[str, int]) -> set[str]:
     """Which of the counts that make up a published total to hide.
 
-    The largest goes with the small ones, so that their sum is not known. Where even that would give them away,
-    because it is barely the largest, all go.
+    The largest goes with the small ones, so that their sum is not known. All go unless it would still be the largest
+    were each small one 10. That test uses only what is published, so its outcome gives nothing away.
     """
     if not (small := {name for name, count in counts.items() if 0 < count <= FEW}):
         return set()
-    largest = max(counts, key=counts.__getitem__)
-    shown = [count for name, count in counts.items() if name not in small and name != largest]
-    return small | {largest} if counts[largest] > max([FEW, *shown]) + FEW else set(counts)
+    withheld = small | {max(counts, key=counts.__getitem__)}
+    shown = [count for name, count in counts.items() if name not in withheld]
+    least = sum(counts[name] for name in withheld) - FEW * len(small)
+    return withheld if least > max([FEW, *shown]) else set(counts)
 
 
 def summary_rows(cases: QuerySet[Case]) -> Iterator[Sequence[object]]:

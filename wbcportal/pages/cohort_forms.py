@@ -22,7 +22,8 @@ def _saved(label: str, empty: str) -> forms.TypedChoiceField:
     def choices() -> list[tuple[Any, str]]:
         return [("", empty), *Cohort.objects.order_by("name").values_list("pk", "name")]
 
-    return forms.TypedChoiceField(label=label, choices=choices, coerce=int, required=False)
+    gone = {"invalid_choice": "That cohort has been deleted."}
+    return forms.TypedChoiceField(label=label, choices=choices, coerce=int, required=False, error_messages=gone)
 
 
 def _signers() -> list[tuple[str, str]]:

@@ -19,6 +19,7 @@ from wbcportal.jobs.sweeper import living_workers
 from wbcportal.pages.access import faults_on, permitted
 from wbcportal.pages.cohort_forms import ExportForm, FilterForm, ListForm, SaveForm
 from wbcportal.quality.validation import site_alert
+from wbcportal.smears.changes import Conflict
 
 ACTIONS = {"paste": ListForm, "save": SaveForm, "export": ExportForm}
 
@@ -57,7 +58,7 @@ def _act(request: HttpRequest, action: str, typed: dict[str, Any], filters: dict
     if action == "save":
         filters = {"cohort": saving.save_cohort(typed["name"], filters, by=user).pk}
     else:
-        stored, unknown = saving.store_list(typed["record_numbers"], by=user)
+        stored, unknown = saving.store_list(saving.entries_in(typed["record_numbers"]), by=user)
         filters = filters | {"list": stored.pk}
         if unknown:
             some = ", ".join(entry[:64] for entry in unknown[:20]) + ", …" * (len(unknown) > 20)
@@ -68,7 +69,10 @@ def _act(request: HttpRequest, action: str, typed: dict[str, Any], filters: dict
 def delete(request: HttpRequest, cohort_id: int) -> HttpResponse:
     user = permitted(request, Act.COHORTS)
     if request.method == "POST":
-        saving.delete_cohort(get_object_or_404(Cohort, pk=cohort_id), by=user)
+        try:
+            saving.delete_cohort(get_object_or_404(Cohort, pk=cohort_id), by=user)
+        except Conflict as refusal:
+            messages.warning(request, str(refusal))
     return redirect("cohorts")
 
 

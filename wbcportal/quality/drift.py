@@ -21,6 +21,7 @@ class Month:
     agreement: float  # the mean, over its smears, of the share of cells that kept the machine's class
     error: float  # its standard error
     baseline: float | None  # the agreement of all earlier months that had not drifted
+    judged: bool  # it and the earlier months have enough smears
     drifted: bool
 
 
@@ -32,9 +33,9 @@ def months(cases: QuerySet[Case]) -> list[Month]:
     found, earlier = [], np.zeros(3)
     for start in sorted(sums):
         (mean, error), (baseline, baseline_error) = _mean(sums[start]), _mean(earlier)
-        judged = min(sums[start][0], earlier[0]) >= FEWEST
+        judged = bool(min(sums[start][0], earlier[0]) >= FEWEST)
         drifted = bool(judged and baseline - mean > max(LEAST_FALL, ERRORS * np.hypot(error, baseline_error)))
-        found.append(Month(start, int(sums[start][0]), mean, error, baseline if earlier[0] else None, drifted))
+        found.append(Month(start, int(sums[start][0]), mean, error, baseline if earlier[0] else None, judged, drifted))
         if not drifted:  # or a lasting fall would become the new normal
             earlier = earlier + sums[start]
     return found

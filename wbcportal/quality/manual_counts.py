@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 from django.core.exceptions import ValidationError
@@ -11,7 +13,7 @@ from django.db import transaction
 
 from analysis import tables
 from analysis.datasets import DatasetError, label_named
-from analysis.labels import LEUKOCYTES, Label
+from analysis.labels import IMMATURE_GRANULOCYTES, LEUKOCYTES, Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
@@ -21,16 +23,21 @@ from wbcportal.smears.models import Smear
 from wbcportal.smears.search import key
 
 MAX_BYTES = 2 * 2**20
+MOST_ROWS = 20_000
 FEWEST = 50  # a row adds up to at least this, as cells or as percentages
 # Columns that are passed over. Any other that names no class is refused: it may be a class under another name.
-OTHER_COLUMNS = {"", "total", "cell", "sum", "wbc", "date", "observer", "counter", "reviewer", "comment", "note"}
+OTHER_COLUMNS = {"", "total", "total cell", "cell", "cells counted", "sum", "wbc", "date"}
+OTHER_COLUMNS |= {"observer", "counter", "reviewer", "comment", "note", "remark"}
+IG_NAMES = ("ig", "immature granulocyte")
+# What a quote that is not closed makes of the rows after it.
+_ROW_IN_A_CELL = re.compile(r"\n[^\n,;\t|]*(?:[,;\t|] *[\d.]+ *%?){2}")
 SHORT_NAMES = {
     Label.NEUTROPHIL: ("neut", "neutro", "poly"),
     Label.LYMPHOCYTE: ("lymph", "lympho"),
     Label.MONOCYTE: ("mono",),
     Label.EOSINOPHIL: ("eo", "eosino"),
     Label.BASOPHIL: ("baso",),
-    Label.MYELOCYTE: ("ig", "immature granulocyte", "myelo"),  # any of the three counts as an immature granulocyte
+    Label.MYELOCYTE: (*IG_NAMES, "myelo"),  # any of the three counts as an immature granulocyte
     Label.METAMYELOCYTE: ("meta",),
     Label.BLAST: ("blasts and equivalent",),
     Label.UNCLASSIFIED: ("other",),
@@ -60,13 +67,20 @@ def _read(name: str, data: bytes) -> dict[int, Counter[Label]]:
     rows = list(tables.rows(name, data, ("accession",), None))
     if not rows:
         raise DatasetError(f"{name} has no counts under its header.")
+    if len(rows) > MOST_ROWS:
+        raise DatasetError(f"{name} has over {MOST_ROWS:,} rows. Send it in parts.")
     labels = {column: _label(name, column) for column in rows[0][1] if column != "accession"}
+    _refuse_doubles(name, {column: label for column, label in labels.items() if label in LEUKOCYTES})
     current = Smear.objects.filter(voided_at=None, retracted_at=None)
     smears = dict(
         current.filter(accession_key__in={key(row["accession"]) for _, row in rows}).values_list("accession_key", "pk")
     )
     counts: dict[int, Counter[Label]] = defaultdict(Counter)
     for place, row in rows:
+        if any(map(_ROW_IN_A_CELL.search, row.values())):
+            raise DatasetError(f"{place}: a cell runs on into the next row; look for a quote that is not closed.")
+        if row.get(""):
+            raise DatasetError(f"{place}: “{row[''][:20]}” is in a column with no name; name it, or remove it.")
         if (smear := smears.get(key(row["accession"]))) is None:
             raise DatasetError(f"{place}: no smear has this accession; check it, and any leading zeros.")
         own: Counter[Label] = Counter()
@@ -81,8 +95,27 @@ def _read(name: str, data: bytes) -> dict[int, Counter[Label]]:
     return counts
 
 
+def _refuse_doubles(name: str, labels: dict[str, Any]) -> None:
+    """A class in cells and again in percent, or a sum beside its parts, would be counted twice."""
+    holds = {column: {label} for column, label in labels.items()}
+    for column, label in labels.items():
+        if label is Label.NEUTROPHIL:  # beside bands alone, it means the segmented ones
+            holds[column].add(Label.SEGMENTED_NEUTROPHIL)
+        if _words(column).removesuffix("s") in IG_NAMES:
+            holds[column].update(IMMATURE_GRANULOCYTES)
+    for one, other in combinations(holds, 2):
+        if holds[one] & holds[other]:
+            raise DatasetError(
+                f"{name}: “{one}” and “{other}” count the same cells; keep one. Each observer has a row."
+            )
+
+
+def _words(column: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub(r"\b(count|percent|pct|n)\b", "", column.replace("_", " "))))
+
+
 def _label(name: str, column: str) -> Label | None:
-    words = " ".join(re.findall(r"[^\W\d_]+", re.sub(r"\b(count|percent|pct|n)\b", "", column.replace("_", " "))))
+    words = _words(column)
     if (singular := words.removesuffix("s")) in OTHER_COLUMNS:
         return None
     with suppress(DatasetError):
@@ -94,7 +127,7 @@ def _label(name: str, column: str) -> Label | None:
 
 def _number(place: str, column: str, text: str) -> float:
     """An empty cell or a dash is none seen."""
-    if found := re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?)?\s*%?|[-–]", text, re.ASCII):
+    if found := re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?)?[ \xa0\u202f]*%?|[-–—]", text, re.ASCII):
         return float((found[1] or "0").replace(",", "."))
     raise DatasetError(f"{place}: “{text}” under “{column}” is no number of cells.")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from analysis.evaluation.classes import spoken
+from analysis.evaluation.classes import NON_ANSWERS, spoken
 from analysis.evaluation.estimates import Estimate
 from wbcportal.cohorts.plotting import Chart
 from wbcportal.quality import charts, drift
@@ -12,7 +12,7 @@ from wbcportal.quality.validation import MANUAL, Cells, Validation
 NONE = "–"
 SHORT = {"immature_granulocyte": "Imm. gran.", "abnormal_lymphocyte": "Abn. lymph.", "nrbc": "nRBC"}
 SHORT |= {"neutrophil": "Neut.", "lymphocyte": "Lymph.", "monocyte": "Mono.", "eosinophil": "Eos.", "basophil": "Baso."}
-SHORT |= {"unclassified": "Uncl.", "platelet": "Plt.", "artefact": "Artef."}
+SHORT |= {"unclassified": "Uncl.", "plasma_cell": "Plasma", "platelet": "Plt.", "artefact": "Artef."}
 BIAS = (
     "Reviewers saw the machine's labels before they signed, and a label that they left standing counts as agreement. "
     "These figures therefore flatter the machine. Independent manual counts do not."
@@ -34,9 +34,10 @@ class Section:
 
 def facts(found: Validation) -> list[tuple[str, str]]:
     scope = found.scope
+    drawn = f"; {scope['synthetic']:,} synthetic, which prove nothing" * bool(scope["synthetic"])
     return [
         ("Method and models", ", ".join([found.method, *found.models])),
-        ("Smears", f"{scope['smears']:,}, from {scope['patients']:,} patient{'s' * (scope['patients'] != 1)}"),
+        ("Smears", f"{scope['smears']:,}, from {scope['patients']:,} patient{'s' * (scope['patients'] != 1)}{drawn}"),
         ("Collected", f"{scope['first'].isoformat()} to {scope['last'].isoformat()}"),
         ("Selection", found.selection[0].upper() + found.selection[1:]),
     ]
@@ -51,10 +52,12 @@ def sections(found: Validation) -> Iterator[Section]:
     latest = f" It covers the latest {found.compared:,} smears." if found.compared < found.scope["smears"] else ""
     flag = found.flag
     truth = "the manual count has a blast" if found.reference == MANUAL else "the signed report concludes so"
+    doubt = " Smears signed in doubt are left out, unless a flag was overruled." * (found.reference != MANUAL)
     yield Section(
         "The blast flag",
         f"A smear has blasts if {truth}. The machine flagged it if it raised “AML suspected” or “blasts seen” by "
-        f"itself. Of the smears with blasts that it did not flag, it asked for a decision on a cell in {flag.asked}.",
+        f"itself. Without flagging, it asked for a decision on a cell in {flag.asked:,} of those with blasts, and in "
+        f"{flag.asked_in_vain:,} of those without.{doubt}",
         ["", "Smears", "Result (95% interval)"],
         [
             ["Sensitivity: flagged, of those with blasts", *_share(flag.sensitivity)],
@@ -71,7 +74,7 @@ def sections(found: Validation) -> Iterator[Section]:
             f"equality. Smears of under 50 leukocytes have no percentages, and a rare class may have no line.{latest}",
             ["Class", "Smears", "Slope (95% interval)", "Intercept (95% interval)"],
             [
-                [c.name, f"{len(c.reference)}", *map(_number, (fit.slope, fit.intercept) if fit else (None, None))]
+                [c.name, f"{len(c.reference):,}", *map(_number, (fit.slope, fit.intercept) if fit else (None, None))]
                 for c, fit in ((each, each.regression) for each in classes)
             ],
             [charts.regressions(classes, reference)],
@@ -93,7 +96,7 @@ def sections(found: Validation) -> Iterator[Section]:
         "earlier months. The table has the last twelve.",
         ["Month of collection", "Smears", "Agreement", "Earlier months", "Drift"],
         [
-            [f"{m.start:%B %Y}", f"{m.smears:,}", f"{m.agreement:.1%}", _percent(m.baseline), "Drifted" * m.drifted]
+            [f"{m.start:%B %Y}", f"{m.smears:,}", _percent(m.agreement), _percent(m.baseline), _drift(m)]
             for m in found.months[-12:]
         ],
         [charts.monthly(found.months)] if len(found.months) > 1 else [],
@@ -101,11 +104,13 @@ def sections(found: Validation) -> Iterator[Section]:
 
 
 def _cells(cells: Cells, latest: str) -> Iterator[Section]:
-    scored = {name: score for name, score in cells.classes.items() if name in cells.confusion}
+    scored = {name: score for name, score in cells.classes.items() if name not in NON_ANSWERS}
     yield Section(
         "Cells, by class",
         "Sensitivity is the share of a signed class that the machine gave that class; precision, the share of the "
-        "machine's class that was signed so. An unclassified or missed cell counts against the machine. Intervals are "
+        "machine's class that was signed so. An unclassified or missed cell counts against the machine. Each "
+        "family is one class: neutrophils, lymphocytes, immature granulocytes, and blasts with their equivalents. "
+        "“All cells” leaves out what both took for a platelet or an artefact. Intervals are "
         f"exact, and widened where resampling whole patients shows that their cells fail together.{latest}",
         ["Signed class", "Cells", "Sensitivity (95% interval)", "Cells", "Precision (95% interval)"],
         [
@@ -116,7 +121,7 @@ def _cells(cells: Cells, latest: str) -> Iterator[Section]:
     answers = [name for name in cells.classes if any(name in row for row in cells.confusion.values())]
     yield Section(
         "Confusion matrix",
-        "A row for each signed class, and a column for each of the machine's. “Missed” cells were added by a reviewer.",
+        "A row for each signed class, and a column for each of the machine's. “Missed” cells were not in its count.",
         ["Signed", *(SHORT.get(name, spoken(name)) for name in answers)],
         [
             [spoken(truth), *(f"{row[a]:,}" if a in row else "·" for a in answers)]
@@ -125,14 +130,24 @@ def _cells(cells: Cells, latest: str) -> Iterator[Section]:
     )
 
 
+def _drift(month: drift.Month) -> str:
+    return "Drifted" if month.drifted else "No" if month.judged else "Too few to tell"
+
+
 def _percent(share: float | None) -> str:
-    return NONE if share is None else f"{share:.1%}"
+    return NONE if share is None else f"{_points(share)}%"
 
 
 def _share(share: Estimate | None) -> list[str]:
     if not share or share.low is None or share.high is None:
         return [NONE, NONE]
-    return [f"{share.count:,} of {share.n:,}", f"{share.value:.1%} ({100 * share.low:.1f}–{100 * share.high:.1f})"]
+    value, low, high = map(_points, (share.value, share.low, share.high))
+    return [f"{share.count:,} of {share.n:,}", f"{value}% ({low}–{high})"]
+
+
+def _points(share: float) -> str:
+    """One miss in thousands never rounds to a perfect score."""
+    return f"{100 * (share if share == 1 else min(share, 0.999)):.1f}"
 
 
 def _number(estimate: Estimate | None) -> str:

@@ -1,7 +1,7 @@
-"""A standing report, boiled down to one narrow row for statistics. It is made from the snapshot alone."""
+"""A standing report, boiled down to one narrow row for statistics. It is made from records that never change."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from analysis.differential import LINES, Differential
-from analysis.evaluation.classes import MISSED, grouped
+from analysis.evaluation.classes import MISSED, UNREPORTED, grouped
 from analysis.flags import Aml
 from analysis.labels import BLASTS, Label
 from wbcportal.audit.trail import ANALYSIS
@@ -40,7 +40,7 @@ def case_of(report: Any, content: Mapping[str, Any]) -> dict[str, Any]:
         "apl_verdict": flags["apl_verdict"] or "",
         "measures": ",".join("" if value is None else str(round(value, 4)) for value in _measures(signed)),
         "shares": pack_shares(signed),
-        **_machine(content, signed.unknown),
+        **_machine(report, content, signed.unknown),
     }
 
 
@@ -62,21 +62,58 @@ def _measures(counted: Differential) -> list[float | None]:
     return values
 
 
-def _machine(content: Mapping[str, Any], unknown: frozenset[Label]) -> dict[str, Any]:
+def is_cell(signed: str, answer: str) -> bool:
+    """Whether a pair bears on agreement. Platelets and dirt are in no result, and would be easy points."""
+    return not {signed, answer} <= UNREPORTED
+
+
+def agrees(signed: str, answer: str) -> bool:
+    return signed == answer != Label.UNCLASSIFIED
+
+
+def _machine(report: Any, content: Mapping[str, Any], unknown: frozenset[Label]) -> dict[str, Any]:
     """What the analysis said before anyone changed it, and how each signed cell compares."""
-    cells = content["cells"]
-    found = [cell for cell in cells if cell.get("found", True)]
-    raised = {flag["ground"] for flag in content["flags"]["raised"] if flag["by"] == ANALYSIS}
-    flagged = raised.intersection(WITH_BLASTS) or any(cell["predicted"] in BLASTS for cell in found)
-    asked = any(cell.get("possible_blast") for cell in found)
-    answers = [(cell, cell["predicted"] if cell.get("found", True) else MISSED) for cell in cells if cell["counted"]]
-    judged = [(Label(cell["label"]), answer) for cell, answer in answers if cell["label"] != Label.UNCLASSIFIED]
-    pairs = Counter(grouped(*pair) for pair in judged if not content["differential"].get("manual"))
-    counts = Counter(Label(answer) for _, answer in answers if answer != MISSED)
+    cells, manual, found = content["cells"], content["differential"].get("manual"), _found(report, content)
+    counted = [cell for cell in cells if cell["counted"]]
+    own = {cell["id"]: cell["predicted"] for cell in found if cell["counted"] and not cell.get("added")}
+    judged = [cell for cell in counted if not manual and (cell["id"] in own or cell["label"] not in UNREPORTED)]
+    pairs = Counter(_compared(Label(cell["label"]), own.get(cell["id"], MISSED)) for cell in judged)
+    scored = [agrees(*pair) for pair in pairs.elements() if is_cell(*pair)]
+    differential = Differential(Counter(map(Label, own.values())), unknown=unknown)
+    if (content["differential"].get("smudges") or {}).get("counted"):  # a way of counting, and no change of label
+        differential = differential.with_smudges_as_lymphocytes()
     return {
-        "machine_flag": Aml.BLASTS_SEEN if flagged else Aml.POSSIBLE_BLASTS if asked else "",
-        "machine_apl": "apl" in raised,
-        "machine_shares": pack_shares(Differential(counts, unknown=unknown)),
+        "machine_flag": _flag(content, found) if found or (cells and not manual) else "",
+        "machine_apl": _raised_first(content, ["apl"]),
+        "machine_shares": pack_shares(differential),
         "pairs": [[*pair, count] for pair, count in sorted(pairs.items())],
-        "agreement": sum(n for (a, b), n in pairs.items() if a == b) / pairs.total() if pairs else None,
+        "agreement": sum(scored) / len(scored) if scored else None,
     }
+
+
+def _found(report: Any, content: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The cells that the smear's own method found. Format 1 does not tell them from a second opinion's."""
+    if content["format"] > 1 or not content["second_opinion"]:
+        return [cell for cell in content["cells"] if cell.get("found", True)]
+    runs = report.smear.runs.filter(primary=True, at__lte=report.signed_at)
+    own = set(runs.values_list("predictions__cell", flat=True))
+    return [cell for cell in content["cells"] if cell["id"] in own]
+
+
+def _flag(content: Mapping[str, Any], found: list[dict[str, Any]]) -> Aml:
+    if _raised_first(content, WITH_BLASTS) or any(cell["predicted"] in BLASTS for cell in found):
+        return Aml.BLASTS_SEEN
+    return Aml.POSSIBLE_BLASTS if any(cell.get("possible_blast") for cell in found) else Aml.NO_BLASTS_SEEN
+
+
+def _raised_first(content: Mapping[str, Any], grounds: Collection[str]) -> bool:
+    """After a person's flag, one in the analysis's name may rest on that person's labels."""
+    return next((flag["by"] for flag in content["flags"]["raised"] if flag["ground"] in grounds), None) == ANALYSIS
+
+
+def _compared(signed: Label, answer: str) -> tuple[str, ...]:
+    """Each family as one class. Plasma cells have their own line on a report, so they are no lymphocytes here."""
+    pair = (str(signed), answer)
+    return tuple(
+        own if own == Label.PLASMA_CELL else family for own, family in zip(pair, grouped(signed, answer), strict=True)
+    )

@@ -51,7 +51,7 @@ class Case(models.Model):
     shares = models.BinaryField()  # see `cases.pack_shares`
 
     # The analysis's own answer.
-    machine_flag = models.CharField(max_length=16, blank=True)  # blasts_seen for either blast flag, or possible_blasts
+    machine_flag = models.CharField(max_length=16, blank=True)  # blasts_seen for either blast flag; empty if unanalysed
     machine_apl = models.BooleanField()
     agreement = models.FloatField(null=True)  # the share of cells that kept its class; null for a manual count
     machine_shares = models.BinaryField()
