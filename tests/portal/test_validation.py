@@ -6,6 +6,8 @@ import numpy as np
 import pypdfium2
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from tests.slides import drawn
 from wbcportal.audit.models import Event
@@ -143,10 +145,11 @@ def test_one_patients_many_smears_do_not_narrow_the_flags_interval(signed, staff
 
 def test_a_format_1_report_does_not_pass_a_second_opinions_blast_for_the_machines_own(pathologist):
     sign(pathologist, pathologist.smear_of(NORMAL))
-    report = Report.objects.get()
-    cells = [{name: cell[name] for name in ("id", "label", "predicted", "counted")} for cell in report.content["cells"]]
+    migrating = MigrationLoader(connection).project_state(("reports", "0004_file_cases")).apps
+    report, content = migrating.get_model("smears", "Report").objects.get(), Report.objects.get().content
+    cells = [{name: cell[name] for name in ("id", "label", "predicted", "counted")} for cell in content["cells"]]
     cells.append({"id": 10**9, "label": "blast", "predicted": "blast", "counted": True})
-    case = case_of(report, report.content | {"format": 1, "cells": cells, "second_opinion": {"status": "done"}})
+    case = case_of(report, content | {"format": 1, "cells": cells, "second_opinion": {"status": "done"}})
     assert (case["machine_flag"], case["pairs"][0]) == ("no_blasts_seen", ["blast", "missed", 1])
     assert case["agreement"] == 100 / 101
 
