@@ -1,8 +1,9 @@
 """Why an image is unusable. Each message gives the reason and what to do."""
 
+import cv2
 import numpy as np
 
-from analysis.imaging.arrays import Plane, Rgb
+from analysis.imaging.arrays import Mask, Plane, Rgb
 from analysis.results import Calibration, Survey
 
 TOO_SMALL = "The image is too small to show a cell; send it at its original size."
@@ -20,6 +21,8 @@ FOUND_ONLY = "At this magnification cells are found but not classified; use a st
 COARSEST = 1.1  # µm a pixel
 COARSEST_CLASSIFIED = 0.5  # beyond this chromatin is lost, and blasts begin to pass for mature cells
 MOST_BLUR = 0.8  # µm; by then the network misses up to half of the blasts that it finds when sharp
+_STAINED = 0.15  # an optical density
+_SMOOTH = 0.07  # the spread of fine detail: 99% of `train` blasts have over 0.1
 
 
 def exposure_problem(pixels: Rgb, shorter_side: int) -> str | None:
@@ -54,6 +57,18 @@ def unlike_chromatin(nucleus: Plane) -> bool:
     """Whether [n, 3] densities are of ink, pigment or another dye. Stained chromatin, pink to blue, absorbs green."""
     red, green, blue = nucleus.T
     return bool(4 * np.count_nonzero((green < 0.6 * red) | (green < 0.9 * blue)) > len(nucleus))
+
+
+def has_no_nucleus(green: Plane, body: Mask) -> bool:
+    """Whether a body in a window of green densities is smooth, and no denser than the cells around it.
+
+    That is a young red cell, whose blue tint passes for a blast's.
+    """
+    inner = cv2.erode(body.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    others = green[~body & (green > _STAINED)]
+    if not inner.any() or len(others) < inner.sum() / 4 or np.percentile(green[inner], 90) > np.median(others):
+        return False
+    return bool((green - cv2.GaussianBlur(green, (0, 0), 4))[inner].std() < _SMOOTH)
 
 
 def problem_at_scale(survey: Survey, calibration: Calibration) -> str | None:

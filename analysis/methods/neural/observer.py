@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.imaging.arrays import Mask, Point
 from analysis.imaging.colour import density
-from analysis.imaging.quality import unlike_chromatin
+from analysis.imaging.quality import has_no_nucleus, unlike_chromatin
 from analysis.labels import Label
 from analysis.methods.claims import Claims, is_cell_sized
 from analysis.methods.neural.finder import Finder, peaks
@@ -94,10 +94,10 @@ class NetworkObserver(Observer[Answer]):
         trace.show(_GROUP, "Masks", note, parts(sighting.body, sighting.chromatin))
 
     def _is_cell(self, sighting: Sighting[Answer], height: float) -> bool:
-        """The two networks weigh in together. A suspected blast is kept, however faint its peak."""
+        """The two networks weigh in together. A suspected blast is kept however faint its peak, if it has a nucleus."""
         odds = sighting.notes.odds
         if odds[Label.BLAST] + odds.get(Label.PROMYELOCYTE, 0) >= self._network.thresholds.possible_blast:
-            return True
+            return sighting.cut > 0 or not has_no_nucleus(density(sighting.window.pixels)[..., 1], sighting.body)
         nucleated = 1 - sum(odds[label] for label in _NO_CELL)
         if height >= _CLEAR:
             return nucleated > 0.3
