@@ -55,8 +55,10 @@ def main() -> None:
             )
             assert lines > STORED
 
-        report(f"CSV of {STORED:,} smears", [timed(stream) for _ in range(3)])
-        print(f"the web server's peak memory after it: {peak(web)} MB")
+        first = timed(stream)
+        print(f"and after it: {peak(web)} MB")
+        report(f"CSV of {STORED:,} smears", [first, timed(stream), timed(stream)])
+        print(f"and after two more, on other threads: {peak(web)} MB")
         page = sign_in(driver.chromium.launch(executable_path=program("chromium")), portal, "admin")
         saved = admin.post("cohorts/", json={"name": "Over 64", "filters": {"age": "65-89"}})["id"]
         for address in ("/cohorts/", "/cohorts/?since=2026-01-01", f"/cohorts/?against={saved}", "/validation/"):

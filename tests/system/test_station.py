@@ -400,6 +400,7 @@ def test_keys_that_reach_a_busy_page_together_are_no_scan_and_a_slow_scan_is_who
     assert (first["label"], first["marks"]) == ("monocyte", ["printed"])
     order = {"patient": script.patient(), "collected_at": "2024-03-01T09:00:00Z"}
     whole, _ = (script.post("smears/", json=order | {"accession": code})["id"] for code in ("91-7733", "1-7733"))
+    page.wait_for_timeout(1500)  # until those made-up times are well in the past
     scan(page, "91-7733", gap=0.03)
     expect(page).to_have_url(re.compile(f"/smears/{whole}/$"))
 

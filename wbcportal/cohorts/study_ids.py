@@ -2,6 +2,7 @@
 
 import secrets
 
+import numpy as np
 from django.db.models import QuerySet
 
 from wbcportal.cohorts.models import StudyId
@@ -10,8 +11,9 @@ from wbcportal.reports.models import Case
 
 def study_ids(cases: QuerySet[Case], cohort: int | None) -> dict[int, str]:
     """By patient. They are new each time, unless the cohort is a saved one."""
+    patients = cases.values_list("patient", flat=True).distinct().iterator()
     # The letter stops a spreadsheet from reading an id such as 12e345 as a number.
-    fresh = {patient: f"S{secrets.token_hex(8)}" for patient in set(cases.values_list("patient", flat=True))}
+    fresh = {patient: f"S{secrets.token_hex(8)}" for patient in patients}
     if not cohort:
         return fresh
     stored = StudyId.objects.filter(cohort=cohort).values_list("patient", "code")
@@ -24,5 +26,7 @@ def study_ids(cases: QuerySet[Case], cohort: int | None) -> dict[int, str]:
 
 def in_random_order(cases: QuerySet[Case], ids: dict[int, str]) -> list[int]:
     """The cases' keys, by study id and then by day: the order of registration would give identities away."""
-    rows = cases.values_list("patient", "day", "pk")
-    return [pk for _, _, pk in sorted((ids[patient], day, pk) for patient, day, pk in rows if patient in ids)]
+    ranks = {patient: rank for rank, patient in enumerate(sorted(ids, key=ids.__getitem__))}
+    by_day = cases.order_by("day", "pk").values_list("patient", "pk").iterator()
+    rows = np.fromiter(((ranks[patient], pk) for patient, pk in by_day if patient in ranks), (int, 2))
+    return rows[rows[:, 0].argsort(kind="stable"), 1].tolist()

@@ -64,7 +64,7 @@ def rows(filters: Filters, *, identified: bool = False) -> Iterator[list[Any]]:
     """The measures are text, as CSV needs them. A smear that is retracted meanwhile is left out."""
     cases = patients_cases(filters)
     ids = study_ids(cases, filters.get("cohort"))
-    first = dict(patients_cases({}).values_list("patient").annotate(Min("day")))
+    first = dict(patients_cases({}).values_list("patient").annotate(Min("day")).iterator())
     order = in_random_order(cases, ids)
     for start in range(0, len(order), BATCH):
         keys = order[start : start + BATCH]
