@@ -4,10 +4,9 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-import psutil
 from playwright.sync_api import sync_playwright
 
-from benchmarks.clock import timed
+from benchmarks.clock import peak_megabytes, timed
 from benchmarks.portal import ROUNDS, report, smear_files
 from benchmarks.station import STORED, sign_in
 from tests.system.portal import Portal, wait_for
@@ -35,10 +34,6 @@ def multiply(database: Path) -> None:
         connection.execute(f"{numbers} INSERT INTO reports_case SELECT {values} FROM {source}")
 
 
-def peak(process: psutil.Process) -> int:
-    return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) // 1024
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, Portal(Path(scratch)).up() as portal, sync_playwright() as driver:
         staff, admin = portal.script("pathologist"), portal.script("admin")
@@ -47,7 +42,7 @@ def main() -> None:
             staff.decide_and_sign(staff.finished(smear))
         multiply(portal.folder / DATABASE)
         [web] = portal.children("web")
-        print(f"the web server's peak memory before the CSV: {peak(web)} MB")
+        print(f"the web server's peak memory before the CSV: {peak_megabytes(web.pid):.0f} MB")
 
         def stream() -> None:
             lines = sum(
@@ -56,9 +51,9 @@ def main() -> None:
             assert lines > STORED
 
         first = timed(stream)
-        print(f"and after it: {peak(web)} MB")
+        print(f"and after it: {peak_megabytes(web.pid):.0f} MB")
         report(f"CSV of {STORED:,} smears", [first, timed(stream), timed(stream)])
-        print(f"and after two more, on other threads: {peak(web)} MB")
+        print(f"and after two more, on other threads: {peak_megabytes(web.pid):.0f} MB")
         page = sign_in(driver.chromium.launch(executable_path=program("chromium")), portal, "admin")
         saved = admin.post("cohorts/", json={"name": "Over 64", "filters": {"age": "65-89"}})["id"]
         for address in ("/cohorts/", "/cohorts/?since=2026-01-01", f"/cohorts/?against={saved}", "/validation/"):

@@ -19,6 +19,7 @@ from analysis.datasets import Sample, read_dataset, smears
 from analysis.imaging.decoding import Picture, decode
 from analysis.imaging.rendering import to_jpeg
 from analysis.pipeline import analyse, calibrate, in_parallel, survey
+from benchmarks.clock import peak_megabytes
 
 KNOWN_SCALES = {"barcelona": 0.10, "hopkins": 0.10, "munich": 0.0707, "bccd": 0.072}
 
@@ -66,9 +67,9 @@ def timed(paths: list[Path]) -> str:
         cells = sum(len(image.cells) for image in analyse(paths).images)
         seconds.append(time.perf_counter() - start)
     working = (time.process_time() - working) / len(seconds)
-    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    peak = peak_megabytes()
     spread = f"{min(seconds):.3f} to {max(seconds):.3f}"
-    return f"{median(seconds):.3f} s ({spread}), {working:.3f} s of processor time, {cells} cells, {peak / 1024:.0f} MB"
+    return f"{median(seconds):.3f} s ({spread}), {working:.3f} s of processor time, {cells} cells, {peak:.0f} MB"
 
 
 def speed(samples: list[Sample], scratch: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import requests
 
-from benchmarks.clock import timed
+from benchmarks.clock import peak_megabytes, timed
 from tests.slides import DATA, drawn, mature_barcelona_cells
 from tests.system.portal import Portal, Script, wait_for
 
@@ -64,8 +64,7 @@ def analysis(script: Script, size: int, rounds: int, *, declared: bool = True, m
 
 def memory(portal: Portal) -> None:
     processes = [psutil.Process(portal.process.pid), *portal.children()]
-    peaks = [Path(f"/proc/{p.pid}/status").read_text().partition("VmHWM:")[2].split()[0] for p in processes]
-    print(f"{'peak memory, summed over all processes':<58}{sum(map(int, peaks)) / 1024:7.0f} MB")
+    print(f"{'peak memory, summed over all processes':<58}{sum(peak_megabytes(p.pid) for p in processes):7.0f} MB")
 
 
 def main() -> None:

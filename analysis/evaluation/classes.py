@@ -1,12 +1,11 @@
 """The names under which a truth and an answer are compared."""
 
-from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
+from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LYMPHOCYTES, NEUTROPHILS, UNREPORTED, Label
 
 MISSED, UNUSABLE, REFUSED = "missed", "unusable", "refused"  # the answers for an image that gave no cell
 IMMATURE = "immature_granulocyte"
 
 MATURE = NEUTROPHILS | LYMPHOCYTES | {Label.MONOCYTE, Label.EOSINOPHIL, Label.BASOPHIL}
-UNREPORTED = frozenset({Label.PLATELET, Label.ARTEFACT})
 
 _GROUPS: dict[str, str] = {
     **dict.fromkeys(BLASTS, Label.BLAST),

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analysis.datasets import Sample
-from analysis.evaluation.classes import UNREPORTED
 from analysis.evaluation.masks import paint, read_mask
 from analysis.evaluation.overlap import dice, match_boxes
 from analysis.evaluation.records import Detection, Outcome
-from analysis.labels import Label
+from analysis.labels import UNREPORTED, Label
 from analysis.pipeline import ImageResult
 from analysis.results import Box, Cell, Layout
 

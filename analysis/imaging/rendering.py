@@ -1,6 +1,7 @@
 """Views of a picture: a window around a cell, a reduced copy, a JPEG."""
 
 import math
+from collections.abc import Sequence
 from io import BytesIO
 
 import cv2
@@ -16,6 +17,12 @@ def window(picture: Picture, centre: Point, side: float, size: int) -> Rgb:
     """The square of `side` around `centre`, both in full-image pixels, as [size, size, 3]; glass beyond the edge."""
     kept = picture.pixels.shape[1] / picture.width
     return cut(picture.pixels, (centre[0] * kept, centre[1] * kept), side * kept, size, GLASS)
+
+
+def around(picture: Picture, box: Sequence[int], side: float, size: int) -> Rgb:
+    """The `window` on the middle of a box."""
+    x0, y0, x1, y1 = box
+    return window(picture, ((x0 + x1) / 2, (y0 + y1) / 2), side, size)
 
 
 def cut(pixels: NDArray[np.uint8], centre: Point, side: float, size: int, fill: int) -> NDArray[np.uint8]:

@@ -10,7 +10,7 @@ from zipfile import ZipFile, ZipInfo
 from django.db.models import QuerySet
 
 from analysis.imaging.decoding import decode
-from analysis.imaging.rendering import to_jpeg, window
+from analysis.imaging.rendering import around, to_jpeg
 from analysis.labels import Label
 from wbcportal.audit.spreadsheets import csv_text
 from wbcportal.cohorts.selection import Filters, patients_cases
@@ -62,5 +62,4 @@ def _cells(report: Report) -> Iterator[tuple[str, bytes]]:
         assert image.calibrated
         picture, side = decode(image.original.read(), image.page), MICRONS / image.calibrated.microns_per_pixel
         for cell in cells:
-            x0, y0, x1, y1 = cell.box
-            yield labels[cell.pk], to_jpeg(window(picture, ((x0 + x1) / 2, (y0 + y1) / 2), side, PIXELS))
+            yield labels[cell.pk], to_jpeg(around(picture, cell.box, side, PIXELS))

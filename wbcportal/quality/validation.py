@@ -21,8 +21,8 @@ from wbcportal.quality.models import ManualCount
 from wbcportal.reports.cases import MAIN_LINES, agrees, is_cell, unpack_shares
 from wbcportal.reports.models import Case
 from wbcportal.reports.snapshot import MANUAL as BY_HAND
-from wbcportal.smears.earlier import WITH_BLASTS
 from wbcportal.smears.models import Smear, Verdict
+from wbcportal.smears.referral import BLAST_GROUNDS
 
 SIGNED, MANUAL = "signed", "manual"
 REFERENCES = {SIGNED: "The signed results", MANUAL: "Independent manual counts"}
@@ -161,7 +161,7 @@ def _signed_flags(cases: QuerySet[Case]) -> Counter[tuple[bool, str, int]]:
     )
     flags: Counter[tuple[bool, str, int]] = Counter()
     for conclusion, flag, lot, smears in rows.annotate(n=Count("*")):
-        flags[conclusion in WITH_BLASTS, flag, lot] += smears
+        flags[conclusion in BLAST_GROUNDS, flag, lot] += smears
     return flags
 
 

@@ -9,11 +9,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from analysis.differential import LINES, Differential
-from analysis.evaluation.classes import MISSED, UNREPORTED, grouped
+from analysis.evaluation.classes import MISSED, grouped
 from analysis.flags import Aml
-from analysis.labels import BLASTS, Label
+from analysis.labels import BLASTS, UNREPORTED, Label
 from wbcportal.audit.trail import ANALYSIS
-from wbcportal.smears.earlier import WITH_BLASTS
+from wbcportal.smears.referral import BLAST_GROUNDS
 
 # These two orders are a stored format. After changing either, a migration must file every case again.
 MAIN_LINES = [line for line in LINES if line.always]
@@ -101,7 +101,7 @@ def _found(report: Any, content: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _flag(content: Mapping[str, Any], found: list[dict[str, Any]]) -> Aml:
-    if _raised_first(content, WITH_BLASTS) or any(cell["predicted"] in BLASTS for cell in found):
+    if _raised_first(content, BLAST_GROUNDS) or any(cell["predicted"] in BLASTS for cell in found):
         return Aml.BLASTS_SEEN
     return Aml.POSSIBLE_BLASTS if any(cell.get("possible_blast") for cell in found) else Aml.NO_BLASTS_SEEN
 

@@ -5,6 +5,7 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 
 from analysis.imaging.decoding import decode
+from analysis.labels import UNREPORTED
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
@@ -12,7 +13,7 @@ from wbcportal.review.edits import once
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.findings import double_of, save_addition
 from wbcportal.smears.models import Cell, Image, Smear
-from wbcportal.smears.readings import UNREPORTED, standing
+from wbcportal.smears.readings import standing
 from wbcportal.smears.sheets import cut_tile, store
 
 

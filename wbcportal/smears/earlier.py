@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from analysis.flags import Aml, Rules
+from analysis.flags import Rules
 from wbcportal.smears.models import REPORTED, Smear, Status
+from wbcportal.smears.referral import BLAST_GROUNDS
 
-WITH_BLASTS = (Aml.SUSPECTED, Aml.BLASTS_SEEN)
 NEW_BLASTS = "New blasts"
 
 
@@ -28,8 +28,8 @@ def earlier_smears(smear: Smear, most: int) -> list[Smear]:
 def changes(smear: Smear, rules: Rules) -> dict[str, Any]:
     """The flags `new_blasts` and `changes`, from the smear's present differential and AML flag."""
     last = next(iter(earlier_smears(smear, 1)), None)
-    had_blasts = bool(last and last.flags["conclusion"] in WITH_BLASTS)
-    new_blasts = smear.flags["aml"] in WITH_BLASTS and not had_blasts
+    had_blasts = bool(last and last.flags["conclusion"] in BLAST_GROUNDS)
+    new_blasts = smear.flags["aml"] in BLAST_GROUNDS and not had_blasts
     found = [NEW_BLASTS] if last and new_blasts else []
     was, now = last.differential["anc"] if last else None, smear.differential["anc"]
     if was is not None and now is not None and (was < rules.critical_anc) != (now < rules.critical_anc):

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 from django.db.models import Q, QuerySet
 
-from analysis.labels import BLASTS, Label
+from analysis.labels import BLASTS, UNREPORTED, Label
 from analysis.results import Reading
 from wbcportal.smears.models import Cell, Mark, Smear
 
 LIVE = Q(superseded=False) | Q(held=True) | Q(added=True) | ~Q(label="") | ~Q(marks="")
-UNREPORTED = (Label.ARTEFACT, Label.PLATELET)
 
 
 @dataclass(frozen=True)

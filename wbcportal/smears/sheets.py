@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from analysis import results
 from analysis.imaging.decoding import Picture
-from analysis.imaging.rendering import to_jpeg, window
+from analysis.imaging.rendering import around, to_jpeg
 from analysis.labels import Label
 from wbcportal.smears.findings import Found
 from wbcportal.smears.models import Sheet, Smear
@@ -29,9 +29,8 @@ class Tile:
 
 
 def cut_tile(picture: Picture, cell: results.Cell, calibration: results.Calibration) -> Tile:
-    x0, y0, x1, y1 = cell.box
     side = TILE_MICRONS / calibration.microns_per_pixel
-    return Tile(cell, side, window(picture, ((x0 + x1) / 2, (y0 + y1) / 2), side, TILE_PIXELS))
+    return Tile(cell, side, around(picture, cell.box, side, TILE_PIXELS))
 
 
 def store(smear: Smear, tiles: Sequence[Tile]) -> list[Found]:
