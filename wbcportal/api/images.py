@@ -11,7 +11,6 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.imaging.decoding import decode
 from analysis.imaging.rendering import to_jpeg
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint, FileEndpoint
@@ -19,6 +18,7 @@ from wbcportal.api.lists import Part, part
 from wbcportal.api.outputs import ImageOut, ReceiptOut, SmearOut, UploadOut, images_of
 from wbcportal.smears import uploads
 from wbcportal.smears.models import Outcome
+from wbcportal.smears.pictures import picture_of
 
 JPEG = {(200, "image/jpeg"): bytes}
 # Only the signed-in browser keeps a picture, and only for that session's cookie.
@@ -72,7 +72,7 @@ class ImagePicture(FileEndpoint):
         """An image as the analysis saw it: upright, in sRGB, and without its metadata."""
         image = get_object_or_404(self.smear().images, pk=image_id)
         longest = THUMBNAIL if self.asked(PictureSize)["size"] == "thumbnail" else FULL
-        pixels = decode(image.original.read(), image.page).pixels
+        pixels = picture_of(image).pixels
         return HttpResponse(to_jpeg(pixels, longest=longest), content_type="image/jpeg", headers=KEEP)
 
 

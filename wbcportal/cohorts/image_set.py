@@ -9,7 +9,6 @@ from zipfile import ZipFile, ZipInfo
 
 from django.db.models import QuerySet
 
-from analysis.imaging.decoding import decode
 from analysis.imaging.rendering import around, to_jpeg
 from analysis.labels import Label
 from wbcportal.audit.spreadsheets import csv_text
@@ -17,6 +16,7 @@ from wbcportal.cohorts.selection import Filters, patients_cases
 from wbcportal.cohorts.study_ids import in_random_order, study_ids
 from wbcportal.reports.models import Case
 from wbcportal.smears.models import Cell, Report
+from wbcportal.smears.pictures import picture_of
 
 SOURCE = "site"
 MICRONS, PIXELS = 36, 360  # as analysers export a cell
@@ -60,6 +60,6 @@ def _cells(report: Report) -> Iterator[tuple[str, bytes]]:
             by_image[cell.image].append(cell)
     for image, cells in by_image.items():
         assert image.calibrated
-        picture, side = decode(image.original.read(), image.page), MICRONS / image.calibrated.microns_per_pixel
+        picture, side = picture_of(image), MICRONS / image.calibrated.microns_per_pixel
         for cell in cells:
             yield labels[cell.pk], to_jpeg(around(picture, cell.box, side, PIXELS))

@@ -10,10 +10,11 @@ class State(models.TextChoices):
 
 
 class Job(models.Model):
-    """All work of one kind on one subject. There is one row for each pair, so no two workers share a subject."""
+    """All work of one kind on one subject, for one worker at a time. Work that can be shared has several lanes."""
 
     kind = models.CharField(max_length=40)
     subject = models.BigIntegerField()
+    lane = models.PositiveSmallIntegerField(default=0)
     state = models.CharField(max_length=8, choices=State, default=State.DONE)
     priority = models.SmallIntegerField(default=0)
     due_at = models.DateTimeField(default=timezone.now)
@@ -25,7 +26,7 @@ class Job(models.Model):
     worker = models.CharField(max_length=64, blank=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["kind", "subject"], name="one_job_a_subject")]
+        constraints = [models.UniqueConstraint(fields=["kind", "subject", "lane"], name="one_job_a_lane")]
         indexes = [models.Index(fields=["state", "-priority", "due_at"])]
 
     def __str__(self) -> str:

@@ -61,7 +61,7 @@ def enqueue_all(kind: str, subjects: Iterable[int], *, priority: int) -> None:
     Job.objects.bulk_create(
         [Job(kind=kind, subject=subject, state=State.WAITING, priority=priority) for subject in sorted(subjects)],
         update_conflicts=True,
-        unique_fields=["kind", "subject"],
+        unique_fields=["kind", "subject", "lane"],
         update_fields=["state", "priority", "due_at", "failures", "error", "claim"],
     )
     transaction.on_commit(wake)

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.core.exceptions import ValidationError
 
-from analysis.imaging.decoding import decode
 from analysis.labels import UNREPORTED
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
@@ -13,6 +12,7 @@ from wbcportal.review.edits import once
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.findings import double_of, save_addition
 from wbcportal.smears.models import Cell, Image, Smear
+from wbcportal.smears.pictures import picture_of
 from wbcportal.smears.readings import standing
 from wbcportal.smears.sheets import cut_tile, store
 
@@ -31,7 +31,7 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
     if image.problem or not (calibration := image.calibrated):
         raise Conflict("Cells can be added only to a usable image that has been analysed.")
     # The engine is slow, so it works before the smear is locked.
-    method, picture = methods.load(image.smear.method), decode(image.original.read(), image.page)
+    method, picture = methods.load(image.smear.method), picture_of(image)
     seen = pipeline.cell_at(method, picture, calibration, x, y)
 
     def apply(smear: Smear) -> list[int]:

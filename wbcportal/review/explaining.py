@@ -3,10 +3,10 @@
 from base64 import b64encode
 from typing import Any
 
-from analysis.imaging.decoding import decode
 from analysis.imaging.rendering import to_jpeg
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Cell
+from wbcportal.smears.pictures import picture_of
 
 
 def explain(cell: Cell, method_name: str) -> dict[str, Any]:
@@ -16,7 +16,7 @@ def explain(cell: Cell, method_name: str) -> dict[str, Any]:
     if image.problem or not (calibration := image.calibrated):
         raise Conflict("This cell's image is unusable, so it cannot be measured.")
     method = methods.load(method_name)
-    trace = pipeline.explain(method, decode(image.original.read(), image.page), calibration, tuple(cell.box))
+    trace = pipeline.explain(method, picture_of(image), calibration, tuple(cell.box))
     return {
         "method": method.name,
         "model": method.model,

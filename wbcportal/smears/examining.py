@@ -7,11 +7,12 @@ from itertools import accumulate
 from typing import TypeVar
 
 from analysis import pipeline
-from analysis.imaging.decoding import Picture, decode
+from analysis.imaging.decoding import Picture
 from analysis.methods import Method
 from analysis.results import Calibration, Findings, Survey
 from wbcportal.smears.findings import Found
 from wbcportal.smears.models import Image, Run, Sheet, Smear
+from wbcportal.smears.pictures import picture_of
 from wbcportal.smears.sheets import Tile, cut_tile, store
 
 # A slice takes a few seconds, so that a STAT smear never waits longer and a crash loses little.
@@ -50,7 +51,7 @@ def each(images: Sequence[Image], work: Callable[[Image, Picture], T]) -> Iterat
 
     def attempt(image: Image) -> T | None:
         try:
-            return work(image, decode(image.original.read(), image.page))
+            return work(image, picture_of(image))
         except Exception:
             log.exception("The analysis of %s failed.", image)
             return None

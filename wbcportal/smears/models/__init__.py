@@ -1,7 +1,7 @@
 """Patient → Smear → Original → Image → Cell, and what is said about them."""
 
 from wbcportal.smears.models.calls import Attempt, Call, Closure, Topic
-from wbcportal.smears.models.cells import Cell, Embedding, Mark, Prediction, Sheet
+from wbcportal.smears.models.cells import Cell, Embedding, Fingerprint, Mark, Prediction, Sheet
 from wbcportal.smears.models.images import Image, Original, Outcome, Receipt, Upload
 from wbcportal.smears.models.orders import DETAILS, LAYOUTS, OPEN, REPORTED, Patient, Priority, Run, Sex, Smear, Status
 from wbcportal.smears.models.results import (
@@ -33,6 +33,7 @@ __all__ = [
     "Edit",
     "Embedding",
     "Ending",
+    "Fingerprint",
     "FirstSignature",
     "Flag",
     "Ground",

@@ -59,6 +59,8 @@ class Cell(models.Model):
     marks = models.CharField(max_length=200, blank=True)  # values of `Mark`, with spaces between
     added = models.BooleanField(default=False)  # by a person, so it counts whatever a run says
     changed_by = models.CharField(max_length=150, blank=True)  # who made this version
+    repeats = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")  # the view that counts instead
+    distinct = models.BooleanField(default=False)  # a person says that no other image shows it
 
     def __str__(self) -> str:
         return f"cell {self.pk}"
@@ -97,3 +99,13 @@ class Embedding(models.Model):
 
     def __str__(self) -> str:
         return f"embedding {self.pk}"
+
+
+class Fingerprint(models.Model):
+    """A cell among its red cells, by which it is known again in another image."""
+
+    cell = models.OneToOneField(Cell, models.PROTECT, primary_key=True)
+    pixels = models.BinaryField()  # as `analysis.repeats` makes them
+
+    def __str__(self) -> str:
+        return f"fingerprint {self.pk}"

@@ -76,8 +76,10 @@ class Image(models.Model):
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
     exclusion = models.TextField(blank=True)  # why a person took it out of the smear
+    selected = models.BooleanField(default=False)  # of cells that someone picked out, which are no fair sample
 
     # The analysis writes the rest. The survey is a cache: another engine makes it again.
+    claim = models.UUIDField(null=True)  # of the job that last took it in hand
     engine = models.CharField(max_length=100, blank=True)
     survey = models.JSONField(null=True)
     calibration = models.JSONField(null=True)  # what its cells were found with
