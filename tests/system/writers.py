@@ -27,6 +27,7 @@ if __name__ == "__main__":
     django.setup()
     from wbcportal.audit import trail
     from wbcportal.audit.models import End, Event
+    from wbcportal.audit.moments import one_moment
     from wbcportal.audit.seals import links
     from wbcportal.inspection.verifying import verify
 
@@ -36,6 +37,11 @@ if __name__ == "__main__":
             assert (faults := verify().faults) == [], faults
         for writer in writers:
             writer.result()
+        with one_moment():  # it neither sees a writer nor holds one up
+            before = Event.objects.count()
+            pool.submit(transaction.atomic(trail.record), "sam", "test.beside", "Beside a reader").result()
+            assert Event.objects.count() == before
+        assert Event.objects.count() == before + 1
     trail.record("sam", "test.last", "Alone again")
     assert Event.objects.filter(action="test.locked").count() == THREADS * ROUNDS * 0.9
     # One end leads back to every event, so none could be removed unseen.

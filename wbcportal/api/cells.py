@@ -5,11 +5,13 @@ from typing import Any
 
 from analysis.features.sizes import measure
 from analysis.labels import Label
+from wbcportal.audit.moments import one_moment
 from wbcportal.smears import opinions, packing
 from wbcportal.smears.models import Cell, Prediction, Run, Sheet, Smear
 from wbcportal.smears.readings import reviewable_cells, standing
 
 
+@one_moment()
 def cells_of(smear: Smear, *, only: Collection[int] | None = None, shapes: bool = True) -> list[dict[str, Any]]:
     """Those in the result, and those that only a second opinion found. `shapes` are outlines and measurements."""
     cells = reviewable_cells(smear).select_related("prediction", "opinion").order_by("pk")

@@ -7,11 +7,13 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from wbcportal.accounts.models import User
 from wbcportal.api.access import Endpoint
 from wbcportal.api.cells import cells_of
 from wbcportal.api.outputs import ObservationOut, PatientOut, ReceiptOut, SmearOut, UploadOut, images_of
 from wbcportal.api.signing_card import describe_signing, signing_stamp
 from wbcportal.audit import trail
+from wbcportal.audit.moments import one_moment
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.smears import opinions, packing, presence
 from wbcportal.smears.changes import changing
@@ -28,34 +30,44 @@ class Review(Endpoint):
     @extend_schema(parameters=[OpenApiParameter("stamp", str)], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, smear_id: int) -> Response:
         """All that the smear's page shows or, given the last answer's `stamp`, what has changed."""
-        smear = self.smear()  # first: should the rest be newer, signing this revision is refused
+        smear = self.smear()
         if smear.is_open and "manual" not in smear.differential:
             with changing(smear.pk) as smear:  # as 0.1.0 left it, with no intervals, smudge choice or changes
                 pass
-        opinion_state, stamp = opinions.job_state(smear), request.query_params.get("stamp", "")
-        state: dict[str, Any] = {
-            "stamp": f"{smear.revision}|{opinion_state}|{signing_stamp(smear)}",
+        stamp = request.query_params.get("stamp", "")
+        state = {
+            "stamp": stamp,
             "stalled": smear.status == Status.ANALYSING and not living_workers().exists(),
             "others": presence.arrive(smear, self.user),
         }
-        if stamp == state["stamp"]:
+        if stamp == _stamp(smear):
             return Response(state)
         trail.record_view(self.user, smear.pk)
-        state |= {
-            "smear": SmearOut(smear).data,
-            "observations": ObservationOut(smear.observations.order_by("pk"), many=True).data,
-            "signing": describe_signing(smear, self.user),
-        }
-        revision, _, rest = stamp.partition("|")
-        if rest.startswith(f"{opinion_state}|") and (edited := _edited_since(smear, revision)) is not None:
-            return Response(state | {"edited": edited, "cells": cells_of(smear, only=edited, shapes=False)})
-        return Response(state | _whole(smear))
+        with one_moment():
+            return Response(state | _news(self.smear(), stamp, self.user))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, smear_id: int) -> Response:
         """Say that the page has been closed."""
         presence.leave(self.smear(), self.user)
         return Response(status=204)
+
+
+def _stamp(smear: Smear) -> str:
+    return f"{smear.revision}|{opinions.job_state(smear)}|{signing_stamp(smear)}"
+
+
+def _news(smear: Smear, stamp: str, user: User) -> dict[str, Any]:
+    news = {
+        "stamp": (now := _stamp(smear)),
+        "smear": SmearOut(smear).data,
+        "observations": ObservationOut(smear.observations.order_by("pk"), many=True).data,
+        "signing": describe_signing(smear, user),
+    }
+    revision, _, rest = stamp.partition("|")
+    if rest.startswith(f"{now.split('|')[1]}|") and (edited := _edited_since(smear, revision)) is not None:
+        return news | {"edited": edited, "cells": cells_of(smear, only=edited, shapes=False)}
+    return news | _whole(smear)
 
 
 def _edited_since(smear: Smear, revision: str) -> list[int] | None:
