@@ -1,6 +1,7 @@
 """The one path from files to flags: `survey` each image, `calibrate` the smear, `examine` each image, summarise."""
 
 import hashlib
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,7 +15,7 @@ from analysis.folders import image_files
 from analysis.imaging.decoding import MAX_BYTES, TOO_MANY_BYTES, Picture, Refused, decode, page_count
 from analysis.imaging.quality import caveat, problem_at_scale
 from analysis.imaging.scale import NO_SCALE, calibrate
-from analysis.imaging.survey import survey
+from analysis.imaging.survey import SURVEY_SIDE, survey
 from analysis.methods import Method
 from analysis.methods.explanation import explanation
 from analysis.methods.pointing import pointed_at
@@ -25,6 +26,7 @@ from analysis.trace import Stage, Trace
 
 __all__ = [
     "NO_SCALE",
+    "SURVEY_SIDE",
     "Analysis",
     "ImageResult",
     "Stage",
@@ -36,10 +38,17 @@ __all__ = [
     "examine",
     "explain",
     "in_parallel",
+    "side_needed",
     "survey",
 ]
 
 _KEPT_BYTES = 64 * 2**20
+_FINE_ENOUGH = 0.15  # µm a pixel: finer than a method's window, and than a light microscope resolves
+
+
+def side_needed(width: int, height: int, calibration: Calibration | None) -> float:
+    """How many pixels along the longer side are `enough` to decode for an image's cells, or else for its survey."""
+    return max(SURVEY_SIDE, max(width, height) * calibration.microns_per_pixel / _FINE_ENOUGH if calibration else 0)
 
 
 def examine(method: Method, picture: Picture, survey: Survey, calibration: Calibration | None) -> Findings:
@@ -79,9 +88,9 @@ class ImageResult:
     duplicate_of: Path | None = None
     screen: float | None = None  # as in `Findings`
 
-    def picture(self) -> Picture:
+    def picture(self, enough: float = math.inf) -> Picture:
         """Decode the page again; results hold no pixels. Raises Refused."""
-        return decode(_read(self.path), self.page)
+        return decode(_read(self.path), self.page, enough)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -165,7 +174,7 @@ def _survey_file(path: Path) -> tuple[bytes | None, list[ImageResult], Picture |
     try:
         data = _read(path)
         for page in range(page_count(data)):
-            picture = decode(data, page)
+            picture = decode(data, page, SURVEY_SIDE)
             pages.append(ImageResult(path, page, survey=survey(picture)))
     except Refused as refusal:
         return None, [_refused(ImageResult(path), refusal)], None
@@ -182,8 +191,11 @@ def _examine_page(
     if image.survey is None or image.duplicate_of:
         return image
     calibration = calibrations[image.survey]
+    picture, enough = kept.get(image.path), side_needed(image.survey.width, image.survey.height, calibration)
     try:
-        findings = examine(method, kept.get(image.path) or image.picture(), image.survey, calibration)
+        if not picture or max(picture.pixels.shape) < min(enough, max(picture.width, picture.height)):
+            picture = image.picture(enough)
+        findings = examine(method, picture, image.survey, calibration)
     except Refused as refusal:  # the file changed since its survey
         return _refused(image, refusal)
     if findings.problem:

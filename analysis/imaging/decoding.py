@@ -70,8 +70,11 @@ def page_count(data: bytes) -> int:
         return len(_frames(data))
 
 
-def decode(data: bytes, page: int = 0) -> Picture:
-    """One page of a file, whose content decides its format. Raises Refused."""
+def decode(data: bytes, page: int = 0, enough: float = math.inf) -> Picture:
+    """One page of a file, whose content decides its format. Raises Refused.
+
+    A JPEG is halved as it is decoded, which is far quicker, for as long as its longer side keeps `enough` pixels.
+    """
     with _refusing():
         frames = _frames(data)
         if not 0 <= page < len(frames):
@@ -80,7 +83,7 @@ def decode(data: bytes, page: int = 0) -> Picture:
             width, height = (side & 0x3FFF for side in struct.unpack_from("<2H", data, 26))  # RFC 6386, section 9.1
             if width * height <= KEPT_PIXELS:  # Pillow would copy it twice, and hold Python's lock meanwhile
                 return Picture(imagecodecs.webp_decode(data), width, height)
-        image, (width, height) = _read(data, frames[page], KEPT_PIXELS)
+        image, (width, height) = _read(data, frames[page], KEPT_PIXELS, enough)
         return Picture(_srgb(image), width, height)
 
 
@@ -132,12 +135,14 @@ def _check_size(pixels: int, limit: int) -> None:
         raise Refused(_TOO_MANY_PIXELS)
 
 
-def _read(data: bytes, frame: int, kept_pixels: int) -> tuple[Image.Image, tuple[int, int]]:
+def _read(data: bytes, frame: int, kept_pixels: int, enough: float = math.inf) -> tuple[Image.Image, tuple[int, int]]:
     """A frame, upright and reduced to at most `kept_pixels`, with its full upright size."""
     image, orientation = _open_tiff(data, frame) if data.startswith(_TIFF_SIGNATURES) else _open(data)
     width, height = image.size
     if image.format in _JPEGS:
         halvings = max(0, math.ceil(math.log(width * height / kept_pixels, 4)))
+        while max(width, height) >> halvings >= 2 * enough:
+            halvings += 1
         image.draft(None, (max(1, width >> halvings), max(1, height >> halvings)))
     image.load()
     if image.mode not in ("RGB", "CMYK", "L") or image.has_transparency_data:

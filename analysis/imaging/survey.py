@@ -19,6 +19,8 @@ from analysis.imaging.rendering import reduced
 from analysis.imaging.shapes import closed, opened, rings
 from analysis.results import Survey
 
+SURVEY_SIDE = 1800  # pixels along the longer side: a survey gains nothing from more
+
 _SIDES = (150, 440, 1100, 2200)  # working sizes, tried in turn until the red cells are large enough to measure
 _MEASURABLE = 15  # a red cell's diameter in working pixels
 _DENSEST_RED_CELL = 1.6  # in green

@@ -31,7 +31,8 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
     if image.problem or not (calibration := image.calibrated):
         raise Conflict("Cells can be added only to a usable image that has been analysed.")
     # The engine is slow, so it works before the smear is locked.
-    method, picture = methods.load(image.smear.method), picture_of(image)
+    method = methods.load(image.smear.method)
+    picture = picture_of(image, pipeline.side_needed(image.width, image.height, calibration))
     seen = pipeline.cell_at(method, picture, calibration, x, y)
 
     def apply(smear: Smear) -> list[int]:

@@ -16,7 +16,8 @@ def explain(cell: Cell, method_name: str) -> dict[str, Any]:
     if image.problem or not (calibration := image.calibrated):
         raise Conflict("This cell's image is unusable, so it cannot be measured.")
     method = methods.load(method_name)
-    trace = pipeline.explain(method, picture_of(image), calibration, tuple(cell.box))
+    picture = picture_of(image, pipeline.side_needed(image.width, image.height, calibration))
+    trace = pipeline.explain(method, picture, calibration, tuple(cell.box))
     return {
         "method": method.name,
         "model": method.model,

@@ -46,12 +46,15 @@ def first_slice(images: list[Image]) -> list[Image]:
     return [image for image, pixels in zip(images[:SLICE_IMAGES], before, strict=False) if pixels < SLICE_PIXELS]
 
 
-def each(images: Sequence[Image], work: Callable[[Image, Picture], T]) -> Iterator[tuple[Image, T]]:
+def each(
+    images: Sequence[Image], work: Callable[[Image, Picture], T], calibrations: Mapping[Image, Calibration | None] = {}
+) -> Iterator[tuple[Image, T]]:
     """Skips an image that breaks, so that it hides nothing on the others. The caller must mark it."""
 
     def attempt(image: Image) -> T | None:
         try:
-            return work(image, picture_of(image))
+            enough = pipeline.side_needed(image.width, image.height, calibrations.get(image))
+            return work(image, picture_of(image, enough))
         except Exception:
             log.exception("The analysis of %s failed.", image)
             return None
@@ -74,7 +77,7 @@ def examine(smear: Smear, method: Method, calibrations: Mapping[Image, Calibrati
 
     examined = Examined(smear, method)
     waiting: list[tuple[Image, Tile]] = []
-    for image, (findings, tiles) in each(list(calibrations), work):
+    for image, (findings, tiles) in each(list(calibrations), work, calibrations):
         examined.findings[image], examined.found[image] = findings, []
         waiting += [(image, tile) for tile in tiles]
         if len(waiting) >= TILES_IN_MEMORY:
