@@ -58,10 +58,17 @@ def save_patient(patient: Patient) -> None:
         raise ValidationError({"birth_date": f"The date of birth must lie between {EARLIEST.year} and today."})
     patient.birth_estimated &= bool(born)
     patient.mrn_key = _key("mrn", patient.mrn)
+    patient.mrn_bare = search.bare(patient.mrn_key)
     patient.search_text = search.fold(f"{patient.mrn} {patient.family_name} {patient.given_name}")
     patient.clean_fields()
     with _unique("mrn", "A patient with this record number is already registered."):
         patient.save()
+
+
+def standing(patient: Patient) -> Patient:
+    """The record that stands for a patient, locked so that no merge can leave a smear behind under it."""
+    patient = Patient.objects.select_for_update(no_key=True).get(pk=patient.pk)
+    return standing(patient.merged_into) if patient.merged_into else patient
 
 
 def age_at(patient: Patient, collected_at: datetime, *, field: str = "collected_at") -> int | None:
@@ -95,7 +102,7 @@ def register_smear(
     `details` are any of `DETAILS`, and `quality_control`.
     """
     require(by, Act.REGISTER)
-    site = Site.current()
+    site, patient = Site.current(), standing(patient)
     if not collected_at.date() >= EARLIEST or collected_at > timezone.now() + CLOCK_SLACK:
         raise ValidationError({"collected_at": f"The collection must lie between {EARLIEST.year} and now."})
     age = age_at(patient, collected_at)

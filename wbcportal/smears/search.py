@@ -1,12 +1,15 @@
 """Finding patients and smears by what people type."""
 
+import re
 import unicodedata
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from wbcportal.smears.models import Patient, Smear
 
 STROKED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'", ",": " "})
+STANDING = Coalesce("merged_into", "pk")  # of a patient: the id under which their smears are
 
 
 def key(identifier: str) -> str:
@@ -15,16 +18,28 @@ def key(identifier: str) -> str:
     return "".join(letter for letter in letters if unicodedata.category(letter)[0] not in "CZ")
 
 
+def bare(mrn_key: str) -> str:
+    """Without punctuation and leading zeros, which spreadsheets and people drop. Two patients may share it."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", "".join(filter(str.isalnum, mrn_key))) or mrn_key
+
+
 def fold(text: str) -> str:
     """Text without case or accents."""
     letters = unicodedata.normalize("NFKD", text.casefold().translate(STROKED))
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
+def patient_numbered(mrn: str) -> Patient | None:
+    """The one with exactly this record number, or the record into which that was merged."""
+    patient = Patient.objects.filter(mrn_key=key(mrn)).first()
+    return patient and (patient.merged_into or patient)
+
+
 def find_patients(query: str) -> QuerySet[Patient]:
-    """Those whose name and record number hold every word."""
+    """Those whose name and record number hold every word, or did so in a record that was merged into theirs."""
     words = [Q(search_text__contains=word) for word in fold(query).split()[:8]]
-    return Patient.objects.filter(Q(*words) | Q(mrn_key=key(query)))
+    fitting = Patient.objects.filter(Q(*words) | Q(mrn_key=key(query)))
+    return Patient.objects.filter(pk__in=fitting.values(standing=STANDING))
 
 
 def find_smears(query: str, most: int) -> list[int]:
@@ -37,6 +52,6 @@ def find_smears(query: str, most: int) -> list[int]:
 def scanned(code: str) -> int | None:
     """The id of the smear with exactly this accession, unless it is also another patient's record number."""
     smear = Smear.objects.filter(accession_key=key(code), voided_at=None, retracted_at=None).first()
-    if smear and not Patient.objects.filter(mrn_key=key(code)).exclude(pk=smear.patient_id).exists():
+    if smear and patient_numbered(code) in (None, smear.patient):
         return smear.pk
     return None

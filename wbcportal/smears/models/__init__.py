@@ -3,7 +3,19 @@
 from wbcportal.smears.models.calls import Attempt, Call, Closure, Topic
 from wbcportal.smears.models.cells import Cell, Embedding, Fingerprint, Mark, Prediction, Sheet
 from wbcportal.smears.models.images import Image, Original, Outcome, Receipt, Upload
-from wbcportal.smears.models.orders import DETAILS, LAYOUTS, OPEN, REPORTED, Patient, Priority, Run, Sex, Smear, Status
+from wbcportal.smears.models.orders import (
+    DETAILS,
+    LAYOUTS,
+    OPEN,
+    REPORTED,
+    Merge,
+    Patient,
+    Priority,
+    Run,
+    Sex,
+    Smear,
+    Status,
+)
 from wbcportal.smears.models.results import (
     CONCLUSIVE,
     Amendment,
@@ -39,6 +51,7 @@ __all__ = [
     "Ground",
     "Image",
     "Mark",
+    "Merge",
     "Observation",
     "Original",
     "Outcome",

@@ -50,11 +50,14 @@ class Patient(models.Model):
     mrn = models.CharField("record number", max_length=64)
     family_name = models.CharField(max_length=100)
     given_name = models.CharField(max_length=100, blank=True)
-    birth_date = models.DateField("date of birth", null=True, blank=True)
+    birth_date = models.DateField("date of birth", null=True, blank=True, db_index=True)
     birth_estimated = models.BooleanField("the date of birth is an estimate", default=False)
     sex = models.CharField(max_length=1, choices=Sex, default=Sex.UNKNOWN)
     mrn_key = models.TextField(unique=True, editable=False)
+    mrn_bare = models.TextField(default="", db_index=True, editable=False)  # as `search.bare` has it
     search_text = models.TextField(editable=False)
+    # The record that stands for this one. That is never a merged one itself.
+    merged_into = models.ForeignKey("self", models.PROTECT, null=True, editable=False, related_name="merged")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     def __str__(self) -> str:
@@ -69,6 +72,22 @@ class Patient(models.Model):
         if not (born := self.birth_date):
             return None
         return day.year - born.year - ((day.month, day.day) < (born.month, born.day))
+
+
+class Merge(models.Model):
+    """Two records of one person, made one. It lists what the duplicate brought, so that it can be undone."""
+
+    duplicate = models.OneToOneField(Patient, models.PROTECT, related_name="merge")
+    kept = models.ForeignKey(Patient, models.PROTECT, related_name="+")
+    records = models.JSONField()  # the ids of the duplicate and of those that had been merged into it
+    smears = models.JSONField()
+    calls = models.JSONField()
+    reason = models.TextField()
+    by = models.CharField(max_length=150)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"merge {self.pk}"
 
 
 class Smear(models.Model):
