@@ -5,6 +5,8 @@ locks on smears, and could deadlock with them. So a writer skips an end that ano
 next event names both. Every event is thus named by one later event, or is an end. On SQLite there is only ever one.
 """
 
+from collections.abc import Sequence
+
 from django.db import transaction
 
 from wbcportal.audit import checkpoints, seals
@@ -12,17 +14,22 @@ from wbcportal.audit.models import End, Event
 
 NEW_KEY = "audit.new_key"
 SAMPLE = 200  # events; one good seal among them proves the key
+STRANDS = 90
 
 _proven: set[bytes] = set()
 
 
-def append(event: Event, key: bytes) -> None:
+def append(event: Event, key: bytes, *, parts: Sequence[Event] = ()) -> None:
+    """`parts` come before it. A link needs its event's id, so they are stored side by side, as strands that it ties."""
     with transaction.atomic(savepoint=False):
         ends = list(End.objects.select_for_update(skip_locked=True).values_list("pk", "link"))
-        event.follows = " ".join(link for _, link in ends)
-        event.seal = seals.seal(key, [getattr(event, name) for name in seals.SEALED])
-        event.save()
-        link = seals.link(event.pk, event.seal)
+        links = [link for _, link in ends]
+        for batch in [*(parts[start : start + STRANDS] for start in range(0, len(parts), STRANDS)), [event]]:
+            for place, each in enumerate(batch):
+                each.follows = " ".join(links[place :: len(batch)])
+                each.seal = seals.seal(key, [getattr(each, name) for name in seals.SEALED])
+            links = [seals.link(each.pk, each.seal) for each in Event.objects.bulk_create(batch)]
+        (link,) = links
         if not ends:
             End.objects.create(link=link)
             return

@@ -1,7 +1,7 @@
 """Writing the audit trail."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -34,7 +34,7 @@ def canonical(value: object) -> str:
     return json.dumps(value, cls=_Encoder, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
-def record(
+def draft(
     actor: object,
     action: str,
     summary: str,
@@ -43,9 +43,8 @@ def record(
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,
     reason: str = "",
-) -> None:
-    """Call this inside the transaction that makes the change."""
-    event = Event(
+) -> Event:
+    return Event(
         actor=str(actor),
         action=action,
         summary=summary,
@@ -54,7 +53,14 @@ def record(
         after=canonical(after) if after else "",
         reason=reason,
     )
-    chain.append(event, chain.key())
+
+
+def record(actor: object, action: str, summary: str, *, parts: Sequence[Event] = (), **details: Any) -> None:
+    """Call this inside the transaction that makes the change. `details` are those of `draft`.
+
+    A change in bulk gives a draft for each of its `parts`, which are recorded first.
+    """
+    chain.append(draft(actor, action, summary, **details), chain.key(), parts=parts)
     if not action.startswith(FREQUENT):
         transaction.on_commit(chain.checkpoint, robust=True)
 

@@ -15,6 +15,11 @@ class WbcUnit(models.TextChoices):
     PER_MICROLITRE = "/uL", "/µL"
 
 
+class DateOrder(models.TextChoices):
+    DAY_FIRST = "dmy", "Day first: 03/04 is 3 April"
+    MONTH_FIRST = "mdy", "Month first: 03/04 is 4 March"
+
+
 def local_zone() -> str:
     return get_localzone_name() or "UTC"
 
@@ -66,6 +71,13 @@ class Site(models.Model):
     time_zone = models.CharField(max_length=64, default=local_zone, choices=zones)
     wbc_unit = models.CharField("WBC is entered in", max_length=8, choices=WbcUnit, default=WbcUnit.GIGA_PER_LITRE)
     wbc_corrected = models.BooleanField("the analyser corrects the WBC for nucleated red cells", default=False)
+    date_order = models.CharField(
+        "dates in imported lists",
+        max_length=3,
+        choices=[("", "Ask when a list leaves it open"), *DateOrder.choices],
+        blank=True,
+        default="",
+    )
     method = models.CharField("method for new smears", max_length=20, choices=method_choices, default=METHODS[0])
     second_signer = models.BooleanField(
         "a referred smear needs two pathologists' signatures",

@@ -1,12 +1,14 @@
 """`refresh`, the only writer of a smear's status, urgency, flags, counts and revision."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from django.db.models import Count, Q
 from django.utils import timezone
 
+from analysis.differential import References
 from analysis.flags import Aml, Summary, referral_message, summarise
 from analysis.labels import BLASTS, Label
 from analysis.results import Reading
@@ -15,10 +17,11 @@ from wbcportal.jobs.models import Job, State
 from wbcportal.lab import intervals
 from wbcportal.lab.models import Site
 from wbcportal.smears import calls, earlier, readings, referral
-from wbcportal.smears.models import CONCLUSIVE, Ground, Mark, Priority, Smear, Stage, Status
+from wbcportal.smears.models import CONCLUSIVE, Flag, Ground, Mark, Priority, Smear, Stage, Status
 from wbcportal.smears.observations import Observed
 
 ANALYSIS_JOB = "analysis"
+NO_IMAGES = "there are no images"
 
 
 def refresh(smear: Smear, *, by: object | None = None) -> None:
@@ -41,6 +44,23 @@ def refresh(smear: Smear, *, by: object | None = None) -> None:
     smear.save()
 
 
+def begin(smears: Iterable[Smear], site: Site) -> None:
+    """What `refresh` would write on smears that are not yet stored, without its queries and its calls."""
+    rules, references = site.rules, cache(partial(intervals.references, site.intervals))
+    summaries: dict[str, tuple[Summary, dict[str, Any]]] = {}
+    for smear in smears:
+        order = {"wbc": smear.wbc, "wbc_corrected": smear.wbc_corrected, "child": smear.child}
+        order |= _by_age(smear, site, references)
+        if (alike := repr(order)) not in summaries:
+            summary = summarise([], rules, unfinished=NO_IMAGES, bands_apart=site.bands_apart, **order)  # type: ignore[arg-type]
+            summaries[alike] = summary, summary.as_json()
+        summary, result = summaries[alike]
+        smear.unfinished, smear.revision = NO_IMAGES, 1
+        smear.differential = result["differential"] | {"manual": False}
+        smear.flags = _standing(smear, result["flags"], [], False) | {"new_blasts": False, "changes": []}
+        smear.urgency = _urgency(smear, summary)
+
+
 def _as_signed(smear: Smear, content: dict[str, Any]) -> None:
     smear.status, smear.urgency, smear.scope = Status.SIGNED, 0, content["method"]["scope"]
     smear.differential, smear.flags = content["differential"], content["flags"]
@@ -60,7 +80,7 @@ def _assess(smear: Smear, by: object | None) -> None:
         auer_rods=cells.marks[Mark.AUER_RODS] > 0,
         smudges_counted=observed.smudges_counted,
         bands_apart=site.bands_apart,
-        **_by_age(smear, site),
+        **_by_age(smear, site, partial(intervals.references, site.intervals)),
     )
     doubt, known = unfinished or (None if usable else "no image is usable"), run.labels if run else Label
     machine = summary_of(cells.machine, unfinished=doubt, known=known)
@@ -86,7 +106,7 @@ def _assess(smear: Smear, by: object | None) -> None:
 
     result = summary.as_json()
     smear.differential = result["differential"] | {"manual": bool(tally)}
-    smear.flags = _standing(smear, result["flags"], outgrown)
+    smear.flags = _standing(smear, result["flags"], list(smear.raised.order_by("pk")), outgrown)
     smear.flags |= earlier.changes(smear, rules)
     smear.leukocytes, smear.blasts = summary.differential.leukocytes, summary.differential.count(BLASTS)
     smear.urgency = _urgency(smear, summary)
@@ -94,13 +114,13 @@ def _assess(smear: Smear, by: object | None) -> None:
         _record_outcome(smear, failure=unfinished if progress == Status.FAILED else "")
 
 
-def _by_age(smear: Smear, site: Site) -> dict[str, Any]:
+def _by_age(smear: Smear, site: Site, references: Callable[[int, str], References]) -> dict[str, Any]:
     patient, day = smear.patient, timezone.localdate(smear.collected_at, site.zone)
     if not (born := patient.birth_date):
         return {}
     return {
         "newborn": (day - born).days < 7,
-        "references": intervals.references(site.intervals, intervals.months_between(born, day), patient.sex),
+        "references": references(intervals.months_between(born, day), patient.sex),
     }
 
 
@@ -114,7 +134,7 @@ def _progress(smear: Smear) -> tuple[Status, str, int]:
     )
     waiting = f"the upload is unfinished ({_some(missing, 'file')} still to come)" if missing else ""
     if not job:
-        status, why = Status.EMPTY, waiting or "there are no images"
+        status, why = Status.EMPTY, waiting or NO_IMAGES
     elif job.state == State.FAILED:
         status, why = Status.FAILED, f"the analysis failed: {job.error}"
     elif job.state != State.DONE or missing:
@@ -126,9 +146,8 @@ def _progress(smear: Smear) -> tuple[Status, str, int]:
     return status, why, images["usable"]
 
 
-def _standing(smear: Smear, flags: dict[str, Any], outgrown: bool) -> dict[str, Any]:
+def _standing(smear: Smear, flags: dict[str, Any], raised: list[Flag], outgrown: bool) -> dict[str, Any]:
     """The cells' flags, under any graver one that was raised: only a pathologist's signature lowers that."""
-    raised = list(smear.raised.order_by("pk"))
     blast_flags = [Aml(flag.ground) for flag in raised if flag.ground in referral.BLAST_GROUNDS]
     aml = min([Aml(flags["aml"]), *([Aml.BLASTS_SEEN] if outgrown else blast_flags)], key=list(Aml).index)
     return flags | {
