@@ -11,7 +11,7 @@ from io import BytesIO
 from typing import IO
 
 from analysis.folders import is_litter
-from analysis.imaging.decoding import MAX_BYTES, TOO_MANY_BYTES, Refused
+from analysis.imaging.limits import MAX_BYTES, TOO_MANY_BYTES, Refused
 
 MAX_ENTRIES = 30_000  # with folders and litter, of which a Mac adds one to every file
 MAX_DIRECTORY_BYTES = 8 * 2**20

@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from analysis.imaging import isolation
 from analysis.methods import METHODS, load
 
 if TYPE_CHECKING:  # `wbcportal --help` imports this module, so the engine is loaded only by `run`
@@ -18,7 +19,9 @@ __all__ = ["add_arguments", "run"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images, or folders of them")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="images, or folders or ZIP archives of them"
+    )
     parser.add_argument(
         "--method",
         default=METHODS[0],
@@ -43,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """The exit status: 0, 1 if a file was refused, or 2 if a path or the method cannot be used."""
+    isolation.prepare(1 if len(options.paths) == 1 and options.paths[0].is_file() else 2)
     from analysis.pipeline import analyse
 
     try:

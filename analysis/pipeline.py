@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,8 @@ from analysis import methods
 from analysis.features.sizes import measure
 from analysis.flags import Summary, summarise
 from analysis.folders import image_files
-from analysis.imaging.decoding import MAX_BYTES, TOO_MANY_BYTES, Picture, Refused, decode, page_count
+from analysis.imaging import admission
+from analysis.imaging.decoding import Picture, Refused, decode
 from analysis.imaging.quality import caveat, problem_at_scale
 from analysis.imaging.scale import NO_SCALE, calibrate
 from analysis.imaging.survey import SURVEY_SIDE, survey
@@ -21,6 +23,7 @@ from analysis.methods.explanation import explanation
 from analysis.methods.pointing import pointed_at
 from analysis.methods.scene import Scene
 from analysis.results import Box, Calibration, Cell, Findings, Layout, Survey
+from analysis.sources import Source, on_disk, unpacked
 from analysis.threads import in_parallel
 from analysis.trace import Stage, Trace
 
@@ -87,10 +90,11 @@ class ImageResult:
     cells: list[Cell] = field(default_factory=list)
     duplicate_of: Path | None = None
     screen: float | None = None  # as in `Findings`
+    source: Source | None = field(default=None, repr=False, compare=False)  # by default, the file at `path`
 
     def picture(self, enough: float = math.inf) -> Picture:
         """Decode the page again; results hold no pixels. Raises Refused."""
-        return decode(_read(self.path), self.page, enough)
+        return decode((self.source or on_disk(self.path)).read(), self.page, enough)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -130,20 +134,20 @@ class Analysis:
 def analyse(
     paths: Iterable[str | Path], method: str = "neural", layout: Layout = Layout.AUTO, profile: float | None = None
 ) -> Analysis:
-    """Analyse files and folders as one smear. Raises FileNotFoundError for a missing path or an empty folder.
+    """Analyse files, folders and archives as one smear. Raises FileNotFoundError for a missing path or empty folder.
 
     `profile` is a calibrated microscope's µm a pixel. An image is needed twice, for its survey and for its cells.
     Only the first few stay decoded in between, so that memory does not grow with the smear.
     """
-    files, engine = image_files(paths), methods.load(method)
+    files, engine = list(unpacked(image_files(paths))), methods.load(method)
     images: list[ImageResult] = []
     firsts: dict[bytes, Path] = {}
-    kept: dict[Path, Picture] = {}
+    kept: dict[Source | None, Picture] = {}
     room = _KEPT_BYTES
     for digest, pages, picture in in_parallel(_survey_file, files):
         path = pages[0].path
         if picture and picture.pixels.nbytes <= room:
-            kept[path], room = picture, room - picture.pixels.nbytes
+            kept[pages[0].source], room = picture, room - picture.pixels.nbytes
         if digest in firsts:
             message = f"The same file as {firsts[digest]}; its cells are counted once."
             pages = [replace(page, status="unusable", message=message, duplicate_of=firsts[digest]) for page in pages]
@@ -153,31 +157,22 @@ def analyse(
     surveys = [image.survey for image in images if image.survey and not image.duplicate_of]
     calibrations = dict(zip(surveys, calibrate(surveys, layout, profile), strict=True))
     images = list(in_parallel(partial(_examine_page, engine, calibrations, kept), images))
-    refused = len({image.path for image in images if image.status == "refused"})
+    refused = len({image.source for image in images if image.status == "refused"})
     unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
     summary = summarise([cell for image in images for cell in image.cells], unfinished=unfinished, known=engine.labels)
     return Analysis(engine.name, engine.model, images, summary, engine.scope)
 
 
-def _read(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise Refused(TOO_MANY_BYTES)
-        return path.read_bytes()
-    except OSError as error:
-        raise Refused(f"The file cannot be opened ({error.strerror}); check it and try again.") from error
-
-
-def _survey_file(path: Path) -> tuple[bytes | None, list[ImageResult], Picture | None]:
+def _survey_file(source: Source) -> tuple[bytes | None, list[ImageResult], Picture | None]:
     """The file's SHA-256, its surveyed pages, and its picture if it has just one; or only its refusal."""
     pages, picture = [], None
     try:
-        data = _read(path)
-        for page in range(page_count(data)):
-            picture = decode(data, page, SURVEY_SIDE)
-            pages.append(ImageResult(path, page, survey=survey(picture)))
+        data = source.read()
+        with closing(admission.pictures(data, SURVEY_SIDE)) as pictures:
+            for page, picture in pictures:
+                pages.append(ImageResult(source.path, page, survey=survey(picture), source=source))
     except Refused as refusal:
-        return None, [_refused(ImageResult(path), refusal)], None
+        return None, [_refused(ImageResult(source.path, source=source), refusal)], None
     return hashlib.sha256(data).digest(), pages, picture if len(pages) == 1 else None
 
 
@@ -186,12 +181,15 @@ def _refused(image: ImageResult, refusal: Refused) -> ImageResult:
 
 
 def _examine_page(
-    method: Method, calibrations: dict[Survey, Calibration | None], kept: dict[Path, Picture], image: ImageResult
+    method: Method,
+    calibrations: dict[Survey, Calibration | None],
+    kept: dict[Source | None, Picture],
+    image: ImageResult,
 ) -> ImageResult:
     if image.survey is None or image.duplicate_of:
         return image
     calibration = calibrations[image.survey]
-    picture, enough = kept.get(image.path), side_needed(image.survey.width, image.survey.height, calibration)
+    picture, enough = kept.get(image.source), side_needed(image.survey.width, image.survey.height, calibration)
     try:
         if not picture or max(picture.pixels.shape) < min(enough, max(picture.width, picture.height)):
             picture = image.picture(enough)

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis import archives
-from analysis.imaging.decoding import Refused
+from analysis.imaging.decoding import Refused, decode
+from analysis.pipeline import analyse
 from tests.packing import altered, zipped
+from tests.slides import drawn
 
 FILES = [("a.jpg", b"first" * 9), ("b.jpg", b"second" * 9), ("c.jpg", b"third" * 9)]
 SOUND = zipped(FILES)
@@ -90,3 +92,19 @@ def test_a_damaged_byte_never_loses_or_changes_a_member_unsaid(place, value):
         return
     assert len(found) == len(FILES)
     assert all(isinstance(data, str) or data in dict(FILES).values() for data in found)
+
+
+def test_an_archive_is_analysed_as_a_folder_is_and_a_lost_member_shows(tmp_path):
+    (_, first), (_, second) = drawn(lymphocyte=1, segmented_neutrophil=1)
+    with pytest.warns(UserWarning, match="Duplicate name"):
+        (tmp_path / "a.zip").write_bytes(zipped([("s/1.jpg", first), ("s/1.jpg", second), ("s/2.jpg", first[:999])]))
+    (tmp_path / "b.zip").write_bytes(SOUND[:-30])
+    result = analyse([tmp_path])
+    assert [(image.path.relative_to(tmp_path).as_posix(), image.status) for image in result.images] == [
+        *[("a.zip/s/1.jpg", "ok")] * 2,
+        ("a.zip/s/2.jpg", "refused"),
+        ("b.zip", "refused"),
+    ]
+    assert len({image.cells[0].label for image in result.images[:2]}) == 2
+    assert (result.images[1].picture().pixels == decode(second).pixels).all()
+    assert "2 of 4 files could not be read" in result.summary.flags.message

@@ -7,7 +7,8 @@ from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from analysis.imaging.decoding import MAX_BYTES, Refused, page_sizes
+from analysis.imaging import admission
+from analysis.imaging.limits import MAX_BYTES, Refused
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
@@ -45,7 +46,7 @@ def receive(
     receipt.key = hashlib.sha256(f"{digest} {position} {name}".encode()).hexdigest()
     # Decoding and writing are slow, so they come before the lock. A file without a row is harmless.
     try:
-        sizes = page_sizes(data)
+        sizes = admission.pages(data)
     except Refused as refusal:
         sizes, receipt.outcome, receipt.message = [], Outcome.REFUSED, f"{receipt.name}: {refusal}"
     original = Original(smear=smear, name=receipt.name, sha256=digest, size=len(data))
@@ -124,7 +125,7 @@ def _batch(smear: Smear, upload: int | None) -> Upload | None:
     raise Conflict("That upload belongs to another smear.")
 
 
-def _store(smear: Smear, original: Original, sizes: list[tuple[int, int]], receipt: Receipt) -> None:
+def _store(smear: Smear, original: Original, sizes: list[admission.Page], receipt: Receipt) -> None:
     if twin := smear.originals.filter(sha256=original.sha256).first():
         receipt.outcome = Outcome.DUPLICATE
         receipt.message = f"{receipt.name}: the same file as {twin.name}, so it is counted once."
@@ -134,6 +135,6 @@ def _store(smear: Smear, original: Original, sizes: list[tuple[int, int]], recei
     else:
         original.save()
         Image.objects.bulk_create(
-            Image(smear=smear, original=original, page=page, width=width, height=height)
-            for page, (width, height) in enumerate(sizes)
+            Image(smear=smear, original=original, page=page.number, width=page.width, height=page.height)
+            for page in sizes
         )

@@ -1,0 +1,53 @@
+"""First contact with a file's bytes. It takes place in a child process, so a file that kills a decoder fails alone."""
+
+import hashlib
+import math
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from analysis.imaging.decoding import Picture, decode, page_numbers
+from analysis.imaging.isolation import Died, isolated
+from analysis.imaging.limits import MAX_BYTES, TOO_MANY_BYTES, Refused
+
+SECONDS, SECONDS_A_MEGABYTE, MOST_SECONDS = 20.0, 2, 120  # for each page
+GLANCE = 500  # pixels along the longer side
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Page:
+    number: int
+    width: int  # upright
+    height: int
+    fingerprint: str  # of its pixels, whatever the metadata. A JPEG of 1,000 pixels or more matches only JPEGs.
+
+
+def pages(data: bytes) -> list[Page]:
+    """Raises Refused unless every page decodes to its end."""
+    return list(_apart(_pages, data))
+
+
+def pictures(data: bytes, enough: float = math.inf) -> Generator[tuple[int, Picture], None, None]:
+    """Each page's number, and what `decode` makes of it. Raises Refused. Close it, to free its child."""
+    return _apart(_pictures, data, enough)
+
+
+def _apart(generate: Callable[..., Iterator[T]], data: bytes, *arguments: object) -> Generator[T, None, None]:
+    if len(data) > MAX_BYTES:
+        raise Refused(TOO_MANY_BYTES)
+    seconds = min(SECONDS + SECONDS_A_MEGABYTE * len(data) / 2**20, MOST_SECONDS)
+    try:
+        yield from isolated(generate, data, *arguments, seconds=seconds)
+    except (Died, MemoryError) as error:
+        raise Refused("The file crashed its decoder, or took too long to decode; export it again.") from error
+
+
+def _pictures(data: bytes, enough: float) -> Iterator[tuple[int, Picture]]:
+    return ((number, decode(data, number, enough)) for number in page_numbers(data))
+
+
+def _pages(data: bytes) -> Iterator[Page]:
+    for number, picture in _pictures(data, GLANCE):
+        yield Page(number, picture.width, picture.height, hashlib.sha256(picture.pixels.data).hexdigest())
