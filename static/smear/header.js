@@ -18,7 +18,7 @@ export function Header() {
   const unit = (value, name) => value !== null && `${value} ${name}`;
   return html`<section class="identity" aria-label="Patient and order" ref=${bar}>
     <div class="row">
-      <h1>${patientName(patient)}</h1>
+      <h1><a href="${settings.patients}${patient.id}/" title="The patient's record">${patientName(patient)}</a></h1>
       <${Line} class="line grow" facts=${[["Record", patient.mrn], ["Born", born], ["Sex", patient.sex], ["Accession", smear.accession]]} />
       <span class="chips">
         ${others.length > 0 && html`<span class="chip present">Also open: ${others.join(", ")}</span>`}

@@ -2,32 +2,46 @@
 import { request } from "./api.js";
 import { Check, Form, Reason } from "./form.js";
 import { act, state } from "./store.js";
-import { day, Field, html, patientName, useRef, useState } from "./ui.js";
+import { day, Field, html, patientName, settings, useRef, useState } from "./ui.js";
 
 const PATIENTS = "/patients/";
 const SEXES = { F: "Female", M: "Male", U: "Unknown" };
 
-/** Finds a patient by record number, and has their name and date of birth checked. It fills the field `patient`. */
-export function RightPatient() {
-  const [found, setFound] = useState({});
+/** What `find` makes of a field's text, and the field's handler. The field is invalid until something is found. */
+export function useLookup(find, demand) {
+  const [answer, setAnswer] = useState({});
   const asked = useRef();
   const look = async ({ target }) => {
-    const mrn = (asked.current = target.value.trim());
-    setFound({});
-    target.setCustomValidity("Enter the record number of a registered patient.");
-    if (!mrn) return;
-    const answer = await request("POST", `${PATIENTS}lookup/`, { mrn }).then((patient) => ({ patient }), (failure) => ({ failure }));
-    if (asked.current !== mrn) return;
-    if (answer.patient) target.setCustomValidity(answer.patient.id === state.patient.id ? "The smear is already under this patient." : "");
-    setFound(answer);
+    const text = (asked.current = target.value.trim());
+    setAnswer({});
+    target.setCustomValidity(demand);
+    if (!text) return;
+    const answer = await find(text).then((found) => ({ found }), (failure) => ({ failure }));
+    if (asked.current !== text) return;
+    if (answer.found) target.setCustomValidity("");
+    setAnswer(answer);
   };
-  const { patient, failure } = found;
+  return [answer, look];
+}
+
+/** Has a patient's name and date of birth checked against the slide. */
+export const Whose = ({ patient, ...box }) => html`<div class="notice"><${Check} required ...${box}>
+  <span>The slide is that of <b>${patientName(patient)}</b>, born ${patient.birth_date ? day(patient.birth_date) : "on an unknown day"}, sex ${patient.sex}</span>
+<//></div>`;
+
+async function findPatient(mrn) {
+  const patient = await request("POST", `${PATIENTS}lookup/`, { mrn });
+  if (patient.id === state.patient.id) throw new Error("The smear is already under this patient.");
+  return patient;
+}
+
+/** Finds a patient by record number. It fills the field `patient`. */
+export function RightPatient() {
+  const [{ found, failure }, look] = useLookup(findPatient, "Enter the record number of another registered patient.");
   return html`<${Field} name="right" label="The right patient's record number" maxlength="64" autocomplete="off" required onInput=${look} />
     <div role="status">
-      ${failure && html`<p class="muted">${failure.status === 404 ? html`Nobody has this record number. <a href="/patients/" target="_blank">Register them in a new tab</a>, then type it again.` : failure.message}</p>`}
-      ${patient && html`<div class="notice" key=${patient.id}><${Check} name="patient" value=${patient.id} required>
-        <span>The slide is that of <b>${patientName(patient)}</b>, born ${patient.birth_date ? day(patient.birth_date) : "on an unknown day"}, sex ${patient.sex}</span>
-      <//></div>`}
+      ${failure && html`<p class="muted">${failure.message} ${failure.status === 404 && html`<a href=${settings.patients} target="_blank">Register them in a new tab</a>, then type it again.`}</p>`}
+      ${found && html`<${Whose} key=${found.id} name="patient" value=${found.id} patient=${found} />`}
     </div>`;
 }
 

@@ -10,6 +10,7 @@ import { History } from "./history.js";
 import { Images } from "./images.js";
 import { anyUnstored } from "./kept.js";
 import { KeyMap, onKey } from "./keys.js";
+import { MoveImages } from "./misfiled.js";
 import { Comment, Grading } from "./morphology.js";
 import { Opinion } from "./opinion.js";
 import { resume, unsaved } from "./outbox.js";
@@ -29,7 +30,7 @@ import { addDropped } from "./uploads.js";
 import { Viewer } from "./viewer.js";
 
 const TABS = { cells: Gallery, compare: Compare, images: Images, trend: Trend, history: History };
-const DIALOGS = { ...FORMS, ...SIGNING_DIALOGS, explanation: Explanation, grading: Grading, comment: Comment, tally: Tally, keys: KeyMap };
+const DIALOGS = { ...FORMS, ...SIGNING_DIALOGS, misfiled: MoveImages, explanation: Explanation, grading: Grading, comment: Comment, tally: Tally, keys: KeyMap };
 
 function Station() {
   useEffect(look);

@@ -80,7 +80,8 @@ export function Viewer({ cells }) {
       <label class="check"><input type="checkbox" checked=${overlay} onChange=${() => setOverlay(!overlay)} />Overlay</label>
       <span class="grow"></span>
       ${removable && html`<button class="quiet" aria-keyshortcuts="Delete" onClick=${() => relabelSelected("artefact")}>Not a cell</button>`}
-      ${takesImages() && image.status !== "excluded" && html`<button class="quiet" onClick=${() => open({ kind: "exclude", image })}>Exclude this image…</button>`}
+      ${takesImages() && image.status !== "excluded" && html`<button class="quiet" onClick=${() => open({ kind: "exclude", image })}>Exclude this image…</button>
+        <button class="quiet" onClick=${() => open({ kind: "misfiled", image })}>Move to another smear…</button>`}
     </div>
     <${Stage} image=${image} focus=${current?.image === image.id && current.box} onPoint=${onPoint}>${(view) => html`
       <svg class="field-view" viewBox="${view.x} ${view.y} ${view.width} ${view.height}" preserveAspectRatio="none" aria-hidden="true">

@@ -23,3 +23,9 @@ def no_pause(monkeypatch):
     """The analysis does not wait for files that may still come."""
     monkeypatch.setattr("wbcportal.smears.analysing.PAUSE_DECLARED", 0)
     monkeypatch.setattr("wbcportal.smears.analysing.PAUSE_UNDECLARED", 0)
+
+
+@pytest.fixture
+def own_stores(settings, tmp_path):
+    """For `verify`, which would find other tests' checkpoints."""
+    settings.MEDIA_ROOT, settings.AUDIT_KEY_FILE = tmp_path / "files", tmp_path / "audit.key"

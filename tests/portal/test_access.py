@@ -39,6 +39,9 @@ TABLE = {
     "": USERS,  # an admin is sent on to the cohorts
     "patients/": BENCH,
     "patients/find/": BENCH,
+    "patients/<id:patient_id>/": BENCH,
+    "patients/<id:patient_id>/merge/<id:duplicate_id>/": BENCH,
+    "patients/<id:patient_id>/merged/": BENCH,
     "patients/<id:patient_id>/new-smear/": BENCH,
     "smears/next/": BENCH,
     "smears/<id:smear_id>/": BENCH,
@@ -68,6 +71,7 @@ TABLE = {
     "api/v1/patients/": BENCH,
     "api/v1/patients/lookup/": BENCH,
     "api/v1/patients/search/": BENCH,
+    "api/v1/smears/lookup/": BENCH,
     "api/v1/smears/search/": BENCH,
     "api/v1/patients/<id:patient_id>/": BENCH,
     "api/v1/microscopes/": BENCH,
@@ -106,6 +110,10 @@ TABLE = {
     SMEAR + "retract/": BENCH,
     SMEAR + "move/": BENCH,
     "api/v1/patients/<id:patient_id>/correct/": BENCH,
+    "api/v1/patients/duplicates/": BENCH,
+    "api/v1/patients/<id:patient_id>/merge/": BENCH,
+    "api/v1/patients/<id:patient_id>/unmerge/": BENCH,
+    SMEAR + "images/move/": BENCH,
     # Calls
     "calls/alert/": BENCH,
     "api/v1/calls/": BENCH,

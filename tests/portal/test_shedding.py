@@ -52,6 +52,15 @@ class Shedder:
     def exclude(self):
         return self.send(f"images/{self.staff.get(f'smears/{self.smear}/images/')[0]['id']}/exclude/", reason="x")
 
+    def move_images(self):
+        images = [image["id"] for image in self.staff.get(f"smears/{self.smear}/images/")]
+        return self.send("images/move/", images=images, to=self.staff.register(), reason="x")
+
+    def merge(self, undo=False):
+        patient = self.state["patient"]
+        answer = self.staff.send(f"patients/{self.staff.patient()}/merge/", duplicate=patient, reason="x")
+        return self.staff.send(f"patients/{patient}/unmerge/", reason="x") if undo else answer
+
     def add_images(self):
         self.send("uploads/", expected_images=1)
         return self.staff.upload(self.smear, *drawn(seed=next(seeds) % 3 + 1, lymphocyte=1)[0])
@@ -108,6 +117,8 @@ ALLOWED = {
     "withdraw the count": lambda s: s.observe("tally", None),
     "smudges as lymphocytes": lambda s: s.observe("smudges", "lymphocytes"),
     "move": lambda s: s.send("move/", patient=s.staff.patient(), reason="x"),
+    "merge": Shedder.merge,
+    "merge and undo it": lambda s: s.merge(undo=True),
     "preliminary": Shedder.release,
     "retract": Shedder.retract,
     "retract and refile": lambda s: s.retract(patient=s.staff.patient()),
@@ -121,6 +132,7 @@ ALLOWED = {
 }
 FORBIDDEN = {
     "exclude": Shedder.exclude,
+    "move the images": Shedder.move_images,
     "void": lambda s: s.send("void/", reason="x"),
     "sign": Shedder.sign,
     "close the call": Shedder.close_call,

@@ -17,8 +17,7 @@ from wbcportal.smears.models import Original, Report, Sheet, Smear
 
 
 @pytest.fixture(autouse=True)
-def stores(db, settings, tmp_path):
-    settings.MEDIA_ROOT, settings.AUDIT_KEY_FILE = tmp_path / "files", tmp_path / "audit.key"
+def stores(db, own_stores):
     for model in (Event, Report, Printout):
         triggers.drop(model._meta.db_table)
 

@@ -62,7 +62,7 @@ def _answer(smear: Smear) -> Response:
 
 class CallFilter(s.Serializer):
     topic = s.ChoiceField(Topic.choices, required=False)
-    patient = inputs._id(required=False)
+    patient = inputs.StandingId(required=False)
 
 
 @extend_schema(description="The open calls of all smears, oldest first.")

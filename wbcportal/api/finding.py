@@ -1,8 +1,8 @@
 """Searches. They are POSTs so that what is typed stays out of URLs and logs."""
 
-from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -10,7 +10,7 @@ from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.outputs import PatientOut, SmearOut
 from wbcportal.smears import search
-from wbcportal.smears.models import Patient, Smear
+from wbcportal.smears.models import Smear
 
 
 class Search(inputs.Strict):
@@ -18,12 +18,17 @@ class Search(inputs.Strict):
     limit = s.IntegerField(default=100, min_value=1, max_value=1000)
 
 
+class Accession(inputs.Strict):
+    accession = s.CharField(max_length=64)
+
+
 class PatientLookup(Endpoint):
     @extend_schema(request=inputs.RecordNumber, responses=PatientOut)
     def post(self, request: Request) -> Response:
-        """The patient with exactly this record number."""
-        mrn = self.parsed(inputs.RecordNumber)["mrn"]
-        return Response(PatientOut(get_object_or_404(Patient, mrn_key=search.key(mrn))).data)
+        """The patient with exactly this record number, or the record into which that was merged."""
+        if not (patient := search.patient_numbered(self.parsed(inputs.RecordNumber)["mrn"])):
+            raise NotFound("Nobody has this record number.")
+        return Response(PatientOut(patient).data)
 
 
 class PatientSearch(Endpoint):
@@ -33,6 +38,15 @@ class PatientSearch(Endpoint):
         asked = self.parsed(Search)
         found = search.find_patients(asked["q"]).order_by("family_name", "given_name", "pk")
         return Response(PatientOut(found[: asked["limit"]], many=True).data)
+
+
+class SmearLookup(Endpoint):
+    @extend_schema(request=Accession, responses=SmearOut)
+    def post(self, request: Request) -> Response:
+        """The smear with exactly this accession, unless it is void or retracted."""
+        if not (smear := search.smear_numbered(self.parsed(Accession)["accession"])):
+            raise NotFound("No smear has this accession.")
+        return Response(SmearOut(smear).data)
 
 
 class SmearSearch(Endpoint):

@@ -22,6 +22,17 @@ def _expected(**options: Any) -> s.IntegerField:
     return s.IntegerField(min_value=1, max_value=MAX_IMAGES, **options)
 
 
+class StandingId(s.IntegerField):
+    """A patient's id. That of a merged record stands for the one that was kept."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=2**63 - 1, **options)
+
+    def run_validation(self, data: Any = s.empty) -> int:
+        pk = super().run_validation(data)
+        return Patient.objects.filter(pk=pk).values_list("merged_into", flat=True).first() or pk
+
+
 class Strict(s.Serializer):
     """Refuses a field that it does not know: a misspelt `priority` must not make a STAT smear routine."""
 

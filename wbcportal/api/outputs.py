@@ -17,7 +17,13 @@ from wbcportal.smears.models import DETAILS, Image, Observation, Patient, Receip
 class PatientOut(s.ModelSerializer):
     class Meta:
         model = Patient
-        fields = ["id", "mrn", "family_name", "given_name", "birth_date", "birth_estimated", "sex"]
+        fields = ["id", "mrn", "family_name", "given_name", "birth_date", "birth_estimated", "sex", "merged_into"]
+
+
+@extend_schema_serializer(component_name="Likeness")
+class LikenessOut(s.Serializer):
+    patient = PatientOut()
+    why = s.CharField()
 
 
 @extend_schema_serializer(component_name="Smear")

@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_serializer
 from rest_framework import serializers as s
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,21 +11,34 @@ from analysis.flags import Aml
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.lists import Listing, Part, part
-from wbcportal.api.outputs import EventOut, MicroscopeOut, PatientOut, SmearOut
+from wbcportal.api.outputs import EventOut, LikenessOut, MicroscopeOut, PatientOut, SmearOut
 from wbcportal.audit import trail
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Microscope
 from wbcportal.smears import registration
+from wbcportal.smears.duplicates import likely_duplicates
 from wbcportal.smears.models import Patient, Priority, Smear, Status
 from wbcportal.smears.worklist import MOST_URGENT, open_views
 
 
+@extend_schema_serializer(component_name="RegisteredPatient")
+class Registered(PatientOut):
+    likely_duplicates = s.SerializerMethodField(help_text="Others who may be the same person. See `merge/`.")
+
+    class Meta(PatientOut.Meta):
+        fields = [*PatientOut.Meta.fields, "likely_duplicates"]
+
+    @extend_schema_field(LikenessOut(many=True))
+    def get_likely_duplicates(self, patient: Patient) -> object:
+        return LikenessOut(likely_duplicates([patient])[0], many=True).data
+
+
 class Patients(Endpoint):
-    @extend_schema(request=inputs.NewPatient, responses={201: PatientOut})
+    @extend_schema(request=inputs.NewPatient, responses={201: Registered})
     def post(self, request: Request) -> Response:
         """Register a patient."""
         patient = registration.register_patient(**self.parsed(inputs.NewPatient), by=self.user)
-        return Response(PatientOut(patient).data, status=201)
+        return Response(Registered(patient).data, status=201)
 
 
 class OnePatient(Endpoint):
@@ -36,7 +49,7 @@ class OnePatient(Endpoint):
 
 class SmearFilter(s.Serializer):
     status = s.ChoiceField(Status.choices, required=False)
-    patient = inputs._id(required=False)
+    patient = inputs.StandingId(required=False)
     priority = s.ChoiceField(Priority.choices, required=False)
     aml = s.ChoiceField([str(flag) for flag in Aml], required=False)
     apl = s.BooleanField(required=False)

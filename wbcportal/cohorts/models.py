@@ -1,9 +1,11 @@
 from datetime import timedelta
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
 
 from wbcportal.smears.models import Patient
+from wbcportal.smears.search import STANDING
 
 EXPORT_JOB = "export"
 KEPT = timedelta(days=7)  # an export's file
@@ -16,6 +18,10 @@ class PatientList(models.Model):
 
     def __str__(self) -> str:
         return f"list {self.pk}"
+
+    def standing(self) -> models.QuerySet[Patient, Any]:
+        """Their ids, with a merged record's replaced."""
+        return self.patients.values(standing=STANDING).distinct()
 
 
 class Cohort(models.Model):

@@ -61,7 +61,7 @@ def _rule(name: str, value: Any) -> Q:
         case "within":
             return rule(value)
         case "list":
-            return Q(patient__in=_stored(PatientList, name, value).patients.values("pk"))
+            return Q(patient__in=_stored(PatientList, name, value).standing())
         case "age":
             return Q(age__range=AGE_BANDS[value]) if value in AGE_BANDS else Q(age=None)
         case "flag" if value == "apl":
@@ -86,7 +86,7 @@ def in_words(filters: Filters) -> str:
         elif value and name == "within":
             words.append(in_words(value))
         elif value and name == "list":
-            words.append(f"a list of {_stored(PatientList, name, value).patients.count()} patients")
+            words.append(f"a list of {_stored(PatientList, name, value).standing().count()} patients")
         elif value:
             words.append(f"{name} {CHOICES.get(name, {}).get(value, value)}")
     return "; ".join(words) or "all signed smears"

@@ -17,11 +17,15 @@ def study_ids(cases: QuerySet[Case], cohort: int | None) -> dict[int, str]:
     if not cohort:
         return fresh
     stored = StudyId.objects.filter(cohort=cohort).values_list("patient", "code")
-    missing = sorted(fresh.keys() - dict(stored.all()).keys())
+    # A kept record with no id of its own goes on under its duplicate's, for as long as the two are merged.
+    taken_over = dict(
+        stored.exclude(patient__merged_into=None).order_by("-pk").values_list("patient__merged_into", "code")
+    )
+    missing = sorted(fresh.keys() - taken_over.keys() - dict(stored.all()).keys())
     for start in range(0, len(missing), 2000):
         rows = (StudyId(cohort_id=cohort, patient_id=each, code=fresh[each]) for each in missing[start : start + 2000])
         StudyId.objects.bulk_create(rows, ignore_conflicts=True)  # another export may be drawing them too
-    return fresh | dict(stored.all())
+    return fresh | taken_over | dict(stored.all())
 
 
 def in_random_order(cases: QuerySet[Case], ids: dict[int, str]) -> list[int]:

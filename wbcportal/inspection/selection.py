@@ -15,7 +15,8 @@ from wbcportal.audit.models import Event
 from wbcportal.audit.spreadsheets import as_text, csv_text
 from wbcportal.inspection.wording import details
 from wbcportal.lab.models import Site
-from wbcportal.smears.models import Smear
+from wbcportal.smears.models import Patient, Smear
+from wbcportal.smears.search import STANDING
 
 # By how an event's action begins or ends.
 KINDS = {
@@ -28,6 +29,7 @@ KINDS = {
     "users": ("Users and sign-ins", r"^user\."),
     "settings": ("Settings", r"^(site|thresholds|microscope|lis\.changed|audit\.new_key)"),
 }
+OF_A_PATIENT = [f"patient.{what}" for what in ("registered", "corrected", "merged", "unmerged")]
 COLUMNS = ["event", "time", "who", "smear", "action", "what", "details", "reason", "before", "after", "seal"]
 
 
@@ -56,9 +58,11 @@ def select(
         actions = Event.objects.values_list("action", flat=True).distinct()
         events = events.filter(action__in=[action for action in actions if re.search(KINDS[kind][1], action)])
     if patient:
-        own = Event.objects.filter(action__in=["patient.registered", "patient.corrected"], smear=None)
-        own = own.filter(summary__endswith=f" patient {patient}")
-        events = events.filter(Q(smear__in=Smear.objects.filter(patient=patient)) | Q(pk__in=own))
+        standing = Patient.objects.filter(pk=patient).values(standing=STANDING)
+        records = Patient.objects.filter(Q(pk__in=standing) | Q(merged_into__in=standing)).values_list("pk", flat=True)
+        own = Event.objects.filter(action__in=OF_A_PATIENT, smear=None)
+        own = own.filter(summary__regex=rf" patient ({'|'.join(map(str, {patient, *records}))})( |$)")
+        events = events.filter(Q(smear__in=Smear.objects.filter(patient__in=standing)) | Q(pk__in=own))
     return events.order_by("-pk")
 
 

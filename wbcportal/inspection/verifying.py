@@ -102,8 +102,8 @@ def _hashes(smear: int) -> dict[str, set[str]]:
 
 
 def _inherited(smear: int) -> set[str]:
-    """The images that a refiled smear took over, which were uploaded to the one whose folder they are in."""
-    if not Event.objects.filter(smear=smear, action="smear.refiled").exists():
+    """The images that a smear took over from another, which were uploaded to the one whose folder they are in."""
+    if not Event.objects.filter(smear=smear, action__in=["smear.refiled", "image.moved_in"]).exists():
         return set()
     files = Original.objects.filter(smear=smear).values_list("file", flat=True)
     sources = {int(part) for file in files for part in file.split("/")[1:2] if part.isdecimal()}
@@ -122,13 +122,21 @@ def _is_filed(last: Report) -> bool:
     stored = Case.objects.filter(smear=last.smear_id).values().first()
     if not stored or last.status not in CONCLUSIVE:
         return not stored and last.status not in CONCLUSIVE
-    return stored == case_of(last, last.content)
+    return stored == case_of(last, last.content) | {"patient_id": _patient(last)}
+
+
+def _patient(last: Report) -> int:
+    """The report's own, unless the trail says that a merge took the smear to another record."""
+    moves = Event.objects.filter(smear=last.smear_id, action__in=["smear.moved", "patient.merged", "patient.unmerged"])
+    with suppress(ValueError, TypeError, KeyError):
+        return json.loads(moves.order_by("pk").values_list("after", flat=True).last() or "{}")["patient"]
+    return last.patient_id
 
 
 def _departures(smear: Smear, last: Report) -> list[str]:
     """The worklist, the trends and the API read a signed result from the smear's row."""
     content = last.content
-    signed = {"patient_id": last.patient_id, "accession": content["order"]["accession"]}
+    signed = {"patient_id": _patient(last), "accession": content["order"]["accession"]}
     if last.status in CONCLUSIVE and smear.status != Status.AMENDING:
         signed |= {"status": Status.SIGNED} | {name: content[name] for name in ("differential", "flags")}
         signed |= {name: content["flags"][name] for name in ("aml", "apl")}

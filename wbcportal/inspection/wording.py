@@ -23,7 +23,14 @@ from wbcportal.smears.observations import GRADED, GRADES, SMUDGE_CHOICES, SMUDGE
 
 LABELS = {str(label): label.text for label in Label}
 FLAGS = dict(Ground.choices) | {str(flag): flag.text for flag in Aml}
-UNSAID = {"sha256", "pdf_sha256", "referred", "is_active", "call"}  # for machines, or in the summary's own words
+UNSAID = {
+    "patient",
+    "sha256",
+    "pdf_sha256",
+    "referred",
+    "is_active",
+    "call",
+}  # for machines, or in the summary's own words
 ECHOED = {"flag", "version", SMUDGES, *GRADED}  # left out where the summary has their first value
 TITLES = GRADED | {
     SMUDGES: "smudge cells",

@@ -10,6 +10,7 @@ from django.http import HttpRequest
 
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
+from wbcportal.smears.changes import Conflict
 
 
 def permitted(request: HttpRequest, act: Act) -> User:
@@ -22,7 +23,10 @@ def faults_on(form: BaseForm) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        form.add_error(None, error)
+        for field, faults in error.update_error_dict({}).items():
+            form.add_error(field if field in form.fields else None, ValidationError(faults))
+    except Conflict as conflict:
+        form.add_error(None, str(conflict))
 
 
 def typed_query(request: HttpRequest) -> str:

@@ -8,6 +8,7 @@ from django import forms
 from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.lab.spelling import read_number
 from wbcportal.smears.models import DETAILS, Patient, Smear
+from wbcportal.smears.search import patient_numbered
 
 DATE = forms.DateInput({"type": "date", "max": "9999-12-31"}, "%Y-%m-%d")
 NO_PROFILE = "Any: measure the red cells"
@@ -51,6 +52,41 @@ class PatientForm(forms.ModelForm):
         model = Patient
         fields = ["mrn", "family_name", "given_name", "birth_date", "birth_estimated", "sex"]
         labels = {"birth_estimated": "That date is an estimate"}
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(max_length=4000, widget=forms.Textarea({"rows": 2}))
+
+
+class MergeForm(ReasonForm):
+    checked = forms.BooleanField(label="I have checked that these are one person")
+
+
+class CorrectionForm(PatientForm):
+    reason = ReasonForm.base_fields["reason"]
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for name in PatientForm.base_fields:
+            self.fields[name].show_hidden_initial = True
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """Only what was changed here, so that a colleague's correction of the rest is kept."""
+        return {name: self.cleaned_data[name] for name in self.changed_data if name != "reason"}
+
+
+class OtherRecordForm(forms.Form):
+    other = forms.CharField(label="The other record's number", max_length=64)
+
+    def __init__(self, *args: Any, patient: Patient) -> None:
+        super().__init__(*args)
+        self.patient = patient
+
+    def clean_other(self) -> Patient:
+        if not (other := patient_numbered(self.cleaned_data["other"])) or other == self.patient:
+            raise forms.ValidationError("That is this patient's own." if other else "Nobody has this record number.")
+        return other
 
 
 class SmearForm(forms.ModelForm):

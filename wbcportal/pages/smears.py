@@ -11,9 +11,9 @@ from analysis.imaging.decoding import MAX_BYTES
 from analysis.labels import BLASTS, LEUKOCYTES, Label
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.models import Microscope, Site, method_choices
-from wbcportal.pages.access import faults_on, permitted, typed_query
-from wbcportal.pages.forms import NO_PROFILE, PatientForm, SmearForm
-from wbcportal.smears import observations, registration, search
+from wbcportal.pages.access import faults_on, permitted
+from wbcportal.pages.forms import NO_PROFILE, SmearForm
+from wbcportal.smears import observations, registration
 from wbcportal.smears.models import LAYOUTS, OPEN, Mark, Patient, Smear, Status
 from wbcportal.smears.sheets import TILE_MICRONS
 from wbcportal.smears.uploads import MAX_IMAGES
@@ -22,35 +22,16 @@ from wbcportal.smears.uploads import MAX_IMAGES
 MODULES = sorted(f"smear/{path.name}" for path in (django_settings.ASSETS / "static" / "smear").glob("*.js"))
 
 
-def choose_patient(request: HttpRequest) -> HttpResponse:
-    user = permitted(request, Act.REGISTER)
-    form = PatientForm(request.POST or None)
-    if form.is_valid():
-        with faults_on(form):
-            return redirect("new-smear", registration.register_patient(**form.cleaned_data, by=user).pk)
-    taken = (
-        Patient.objects.filter(mrn_key=search.key(form.cleaned_data.get("mrn") or form.instance.mrn))
-        if form.errors
-        else []
-    )
-    return render(request, "choose_patient.html", {"form": form, "patients": taken})
-
-
-def find_patient(request: HttpRequest) -> HttpResponse:
-    permitted(request, Act.VIEW)
-    query = typed_query(request)
-    patients = search.find_patients(query).order_by("family_name", "given_name")[:20] if query else []
-    return render(request, "parts/patients.html", {"patients": patients, "query": query})
-
-
 def new_smear(request: HttpRequest, patient_id: int) -> HttpResponse:
     user, patient = permitted(request, Act.REGISTER), get_object_or_404(Patient, pk=patient_id)
+    if patient.merged_into:
+        return redirect("new-smear", patient.merged_into.pk)
     form = SmearForm(request.POST or None, site=Site.current(), initial={"collected_at": timezone.localtime()})
     if form.is_valid():
         with faults_on(form):
             return redirect("smear", registration.register_smear(patient, **form.cleaned_data, by=user).pk)
     earlier = patient.smears.order_by("-collected_at")[:10]
-    return render(request, "new_smear.html", {"form": form, "patient": patient, "earlier": earlier})
+    return render(request, "new_smear.html", {"form": form, "patient": patient, "smears": earlier})
 
 
 def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
@@ -61,6 +42,7 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
         "report": reverse("report", args=[smear.pk]),
         "apiRoot": reverse("api-smear", args=[smear.pk]).removesuffix(f"smears/{smear.pk}/"),
         "worklist": reverse("worklist"),
+        "patients": reverse("choose-patient"),
         "next": reverse("next-smear"),
         # What the browser keeps for this smear. The time tells it from one of the same id in another database.
         "storage": f"wbc {user.pk} {smear.pk} {smear.created_at.timestamp()}",

@@ -32,7 +32,8 @@ def _next() -> Delivery | None:
     candidates: list[int] = []
     held: set[object] = set()
     pending = Delivery.objects.filter(state__in=PENDING).order_by("pk")
-    for pk, state, *about in pending.values_list("pk", "state", "report__patient", "report__smear__accession_key"):
+    whose = ("report__patient", "report__smear__patient")  # they differ after a merge
+    for pk, state, *about in pending.values_list("pk", "state", *whose, "report__smear__accession_key"):
         if held.isdisjoint(about):
             candidates.append(pk)
             if state == Progress.WAITING:

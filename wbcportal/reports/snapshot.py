@@ -6,6 +6,7 @@ from copy import copy
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from wbcportal.accounts.models import User
@@ -130,7 +131,9 @@ def _seal(report: Report, stage: Stage, content: dict[str, Any], by: User) -> Re
 
 
 def _calls(smear: Smear) -> list[dict[str, Any]]:
-    attempts = smear.attempts.filter(patient=smear.patient_id).order_by("at")
+    attempts = smear.attempts.filter(Q(patient=smear.patient_id) | Q(patient__merged_into=smear.patient_id)).order_by(
+        "at"
+    )
     return [_values(each, "at", "caller", "recipient", "read_back", "reached", "about") for each in attempts]
 
 

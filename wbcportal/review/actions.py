@@ -1,5 +1,7 @@
 """A reviewer's changes to an open smear."""
 
+from collections.abc import Collection
+
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
@@ -25,10 +27,7 @@ def refer(smear: Smear, note: str, *, apl: bool = False, by: User) -> Smear:
 def exclude(image: Image, reason: str, *, by: User) -> Smear:
     """Take an image and its cells out of the result. The file is kept."""
     with reviewing(image.smear, by=by) as smear:
-        require_pathologist_if_referred(smear, by)
-        cells = live_cells(smear).filter(image=image).select_related("prediction")
-        if any(standing(cell).possible_blast for cell in cells):
-            raise Conflict("This image holds a possible blast. Decide that cell first.")
+        require_removable(smear, [image.pk], by)
         if smear.images.filter(pk=image.pk, exclusion="").update(exclusion=given_reason(reason)):
             trail.record(
                 by,
@@ -96,6 +95,15 @@ def void(smear: Smear, reason: str, *, by: User) -> Smear:
         told = calls.of_patient(smear).filter(attempts__reached=True).distinct()
         calls.correct(smear, told, "The smear was voided.", by=by)
     return smear
+
+
+def require_removable(smear: Smear, images: Collection[int], user: User) -> None:
+    """Taking images out of a smear must shed neither a flag nor a cell that may be a blast."""
+    require_pathologist_if_referred(smear, user)
+    cells = live_cells(smear).filter(image__in=images).select_related("prediction")
+    if suspect := next((cell for cell in cells if standing(cell).possible_blast), None):
+        which = "This image" if len(images) == 1 else suspect.image.original.name
+        raise Conflict(f"{which} holds a possible blast. Decide that cell first.")
 
 
 def require_pathologist_if_referred(smear: Smear, user: User) -> None:

@@ -18,7 +18,7 @@ from wbcportal.smears.changes import Conflict, changing
 from wbcportal.smears.copying import copy_findings
 from wbcportal.smears.models import Ending, Patient, Smear, Stage, Status
 from wbcportal.smears.refresh import refresh
-from wbcportal.smears.registration import register_smear
+from wbcportal.smears.registration import register_smear, standing
 
 
 def check_retractable(smear: Smear, by: User) -> None:
@@ -46,6 +46,7 @@ def retract(
     by = signer.user
     with attesting(smear, signer, check_retractable) as smear:
         last, reason = smear.reports.latest("version"), given_reason(reason)
+        patient = patient and standing(patient)
         _check(smear, last.status, patient, bool(accession or collected_at))
         with changing(smear.pk) as smear:
             if smear.status == Status.ANALYSING:

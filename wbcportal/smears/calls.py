@@ -55,6 +55,13 @@ def open_uncovered(smear: Smear) -> None:
         _open_once(smear, Topic.BLASTS, about, _is_grave(Topic.BLASTS, smear.flags), trail.ANALYSIS)
 
 
+def open_again(smear: Smear, void: Iterable[Call], *, by: object) -> None:
+    """Calls whose closure rested on the patient's being someone else. Each is made anew, unless it is covered."""
+    for call in void:
+        if call.topic != Topic.CORRECTION and smear.status not in (Status.VOID, Status.RETRACTED):
+            _open_once(smear, call.topic, call.about, call.grave, by)
+
+
 def if_confirmed(smear: Smear, flags: Mapping[str, Any]) -> dict[str, str]:
     """What an amendment with these flags would have to phone, of those that the signed report overruled."""
     return {topic: about for topic, about in _news(smear, flags).items() if topic in _overruled(smear)}

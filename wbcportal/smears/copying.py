@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from wbcportal.jobs.models import Job, State
 from wbcportal.smears.changes import request_analysis
-from wbcportal.smears.models import Cell, Embedding, Prediction, Smear
+from wbcportal.smears.models import Cell, Embedding, Image, Prediction, Smear
 from wbcportal.smears.observations import COMMENT
 from wbcportal.smears.opinions import OPINION_JOB
 from wbcportal.smears.readings import hold_suspects
@@ -26,18 +26,7 @@ def copy_findings(old: Smear, new: Smear) -> None:
     uploads = _copy(old.uploads.all(), smear=smear)
     _copy(old.receipts.all(), smear=smear, upload=uploads)
     originals, runs, sheets = (_copy(rows.all(), smear=smear) for rows in (old.originals, old.runs, old.sheets))
-    images = _copy(old.images.all(), smear=smear, original=originals, second_run=runs)
-    # A cell and its predictions point at each other, so it gets them afterwards.
-    cells = _copy(old.cells.all(), smear=smear, image=images, sheet=sheets, prediction={}, opinion={})
-    predictions = _copy(Prediction.objects.filter(cell__smear=old), run=runs, cell=cells)
-    _copy(Embedding.objects.filter(prediction__cell__smear=old), prediction=predictions)
-    copies = new.cells.in_bulk()
-    for pk, first, second in old.cells.values_list("pk", "prediction", "opinion"):
-        copies[cells[pk]].prediction_id, copies[cells[pk]].opinion_id = predictions.get(first), predictions.get(second)
-    # An upsert, which is several times as fast as bulk_update.
-    Cell.objects.bulk_create(
-        copies.values(), BATCH, update_conflicts=True, unique_fields=["id"], update_fields=["prediction", "opinion"]
-    )
+    images = _copy_with_cells(old, new, old.images.all(), originals, runs, sheets)
     _copy(old.observations.exclude(name__startswith=COMMENT), smear=smear)
     new.referred = bool(_copy(old.raised.all(), smear=smear, amendment={}))
 
@@ -47,6 +36,38 @@ def copy_findings(old: Smear, new: Smear) -> None:
     if images and (unexamined or not finished.filter(kind=ANALYSIS_JOB).exists()):
         hold_suspects(new)
         request_analysis(new)
+
+
+def copy_images(old: Smear, new: Smear, chosen: QuerySet[Image]) -> None:
+    """Some of a smear's images, with their cells and labels, to be examined again at the scale of `new`."""
+    smear, cells = {old.pk: new.pk}, old.cells.filter(image__in=chosen)
+    files = old.originals.filter(pk__in=chosen.values("original"))
+    _copy(files.exclude(sha256__in=new.originals.values("sha256")), smear=smear)
+    by_hash = dict(new.originals.values_list("sha256", "pk"))
+    originals = {pk: by_hash[sha256] for pk, sha256 in files.values_list("pk", "sha256")}
+    used = Q(pk__in=cells.values("predictions__run")) | Q(pk__in=chosen.values("second_run"))
+    runs = _copy(old.runs.filter(used), smear=smear)
+    sheets = _copy(old.sheets.filter(pk__in=cells.values("sheet")), smear=smear)
+    images = _copy_with_cells(old, new, chosen, originals, runs, sheets).values()
+    new.images.filter(pk__in=images).update(analysed=False, failed=False, claim=None)
+    new.cells.filter(image__in=images).update(repeats=None)
+
+
+def _copy_with_cells(old: Smear, new: Smear, chosen: QuerySet[Image], originals: Ids, runs: Ids, sheets: Ids) -> Ids:
+    smear, its_cells = {old.pk: new.pk}, old.cells.filter(image__in=chosen)
+    images = _copy(chosen, smear=smear, original=originals, second_run=runs)
+    # A cell and its predictions point at each other, so it gets them afterwards.
+    cells = _copy(its_cells, smear=smear, image=images, sheet=sheets, prediction={}, opinion={})
+    predictions = _copy(Prediction.objects.filter(cell__in=its_cells), run=runs, cell=cells)
+    _copy(Embedding.objects.filter(prediction__cell__in=its_cells), prediction=predictions)
+    copies = new.cells.filter(image__in=images.values()).in_bulk()
+    for pk, first, second in its_cells.values_list("pk", "prediction", "opinion"):
+        copies[cells[pk]].prediction_id, copies[cells[pk]].opinion_id = predictions.get(first), predictions.get(second)
+    # An upsert, which is several times as fast as bulk_update.
+    Cell.objects.bulk_create(
+        copies.values(), BATCH, update_conflicts=True, unique_fields=["id"], update_fields=["prediction", "opinion"]
+    )
+    return images
 
 
 def _copy(source: QuerySet[Any], **links: Mapping[Any, Any]) -> Ids:

@@ -49,9 +49,13 @@ def find_smears(query: str, most: int) -> list[int]:
     return list(found.order_by("-pk").values_list("pk", flat=True)[:most])
 
 
+def smear_numbered(accession: str) -> Smear | None:
+    return Smear.objects.filter(accession_key=key(accession), voided_at=None, retracted_at=None).first()
+
+
 def scanned(code: str) -> int | None:
     """The id of the smear with exactly this accession, unless it is also another patient's record number."""
-    smear = Smear.objects.filter(accession_key=key(code), voided_at=None, retracted_at=None).first()
+    smear = smear_numbered(code)
     if smear and patient_numbered(code) in (None, smear.patient):
         return smear.pk
     return None
