@@ -20,7 +20,7 @@ __all__ = ["add_arguments", "run"]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="+", type=Path, metavar="PATH", help="images, or folders or ZIP archives of them"
+        "paths", nargs="*", type=Path, metavar="PATH", help="images, or folders or ZIP archives of them"
     )
     parser.add_argument(
         "--method",
@@ -40,6 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="X",
         help="a calibrated microscope's scale (default: measured from the red cells)",
     )
+    parser.add_argument(
+        "--selected",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="more images, of cells that someone picked out: they raise flags but give no percentages",
+    )
     parser.add_argument("--json", action="store_true", help="print every image and cell as JSON")
     parser.add_argument("--overlays", type=Path, metavar="DIR", help="save each image with its cells drawn on")
 
@@ -49,14 +57,16 @@ def run(options: argparse.Namespace) -> int:
     isolation.prepare(1 if len(options.paths) == 1 and options.paths[0].is_file() else 2)
     from analysis.pipeline import analyse
 
+    if not (paths := options.paths + options.selected):
+        return _fail("Name the images, or a folder of them.")
     try:
         load(options.method)
     except ValueError as error:
         return _fail(error)
     try:
         if options.overlays:
-            _prepare_overlays(options.overlays, options.paths)
-        result = analyse(options.paths, options.method, options.layout, options.microns_per_pixel)
+            _prepare_overlays(options.overlays, paths)
+        result = analyse(paths, options.method, options.layout, options.microns_per_pixel, options.selected)
         if options.overlays:
             _save_overlays(result, options.overlays)
     except OSError as error:
@@ -67,7 +77,7 @@ def run(options: argparse.Namespace) -> int:
     return int(any(image.status == "refused" for image in result.images))
 
 
-def _fail(error: Exception) -> int:
+def _fail(error: Exception | str) -> int:
     print(f"wbcportal analyze: {error}", file=sys.stderr)
     return 2
 
@@ -99,7 +109,8 @@ def _save_overlays(result: Analysis, folder: Path) -> None:
         if image.status == "ok":
             # The number is the image's place in the output, and keeps files of one name apart.
             name = f"{number:04d}-{image.path.stem[:50]}.jpg"
-            (folder / name).write_bytes(to_jpeg(overlay(image.picture(), image.cells)))
+            cells = [cell.uncounted() if cell in image.repeats else cell for cell in image.cells]
+            (folder / name).write_bytes(to_jpeg(overlay(image.picture(), cells)))
 
 
 def _table(result: Analysis) -> str:
@@ -118,14 +129,18 @@ def _table(result: Analysis) -> str:
             lines.append(f"  {count} as {calibration.layout} at {scale}")
             lines += [f"  {note}"] if (note := caveat(calibration)) else []
     for image in result.images:
+        page = f", page {image.page + 1}" if image.page else ""
+        for other, count in Counter(place["path"] for place in image.repeats.values()).items():
+            lines.append(f"  {image.path}{page}: dropped {count} of its cells, which {other} shows too")
         if image.status != "ok":
-            page = f", page {image.page + 1}" if image.page else ""
             lines.append(f"  {image.path}{page}: {str(image.message).removeprefix(f'{image.path.name}: ')}")
     lines += ["", f"{'':<28}{'Cells':>6}{'Result':>12}{'95% interval':>15}"]
     for line in differential["lines"]:
         name, text = ("  " if line["part_of"] else "") + line["name"], line["text"]
         lines.append(f"{name:<28}{line['count']:>6}{text['result']:>12}{text['interval']:>15}".rstrip())
     lines += ["", *(f"{name}: {text}" for name, text in differential["notes"]), "", flags.message]
+    if differential["leukocytes"] < result.summary.target:
+        lines.append(f"Only {differential['leukocytes']} of {result.summary.target} cells: add fields")
     if screened := [image.screen for image in result.images if image.screen is not None]:
         lines.append(f"AML screen: {sum(screen >= 0.5 for screen in screened)} of {len(screened)} images positive")
     if flags.apl:

@@ -2,12 +2,12 @@
 
 import hashlib
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from analysis import methods
 from analysis.features.sizes import measure
@@ -22,6 +22,7 @@ from analysis.methods import Method
 from analysis.methods.explanation import explanation
 from analysis.methods.pointing import pointed_at
 from analysis.methods.scene import Scene
+from analysis.repeats import View, same_cells, to_drop
 from analysis.results import Box, Calibration, Cell, Findings, Layout, Survey
 from analysis.sources import Source, on_disk, unpacked
 from analysis.threads import in_parallel
@@ -77,6 +78,12 @@ def cell_at(method: Method, picture: Picture, calibration: Calibration, x: float
     return pointed_at(method.observer(Scene(picture, calibration.microns_per_pixel)), place, len(method.labels))
 
 
+class Place(TypedDict):
+    path: str
+    page: int
+    box: list[int]
+
+
 @dataclass(frozen=True)
 class ImageResult:
     """One page of a file, or a whole file that was refused or repeats another."""
@@ -88,6 +95,7 @@ class ImageResult:
     survey: Survey | None = None
     calibration: Calibration | None = None
     cells: list[Cell] = field(default_factory=list)
+    repeats: dict[Cell, Place] = field(default_factory=dict)  # those of its cells that count in another image
     duplicate_of: Path | None = None
     screen: float | None = None  # as in `Findings`
     source: Source | None = field(default=None, repr=False, compare=False)  # by default, the file at `path`
@@ -109,7 +117,7 @@ class ImageResult:
             "layout": self.calibration and str(self.calibration.layout),
             "duplicate_of": self.duplicate_of and str(self.duplicate_of),
             "screen": self.screen and round(self.screen, 4),
-            "cells": [_cell_json(cell, self.calibration) for cell in self.cells],
+            "cells": [_cell_json(cell, self.calibration, self.repeats.get(cell)) for cell in self.cells],
         }
 
 
@@ -132,12 +140,17 @@ class Analysis:
 
 
 def analyse(
-    paths: Iterable[str | Path], method: str = "neural", layout: Layout = Layout.AUTO, profile: float | None = None
+    paths: Iterable[str | Path],
+    method: str = "neural",
+    layout: Layout = Layout.AUTO,
+    profile: float | None = None,
+    selected: Collection[Path] = (),
 ) -> Analysis:
     """Analyse files, folders and archives as one smear. Raises FileNotFoundError for a missing path or empty folder.
 
     `profile` is a calibrated microscope's µm a pixel. An image is needed twice, for its survey and for its cells.
     Only the first few stay decoded in between, so that memory does not grow with the smear.
+    The images at or under the `selected` paths show cells that someone picked out, which are not counted.
     """
     files, engine = list(unpacked(image_files(paths))), methods.load(method)
     images: list[ImageResult] = []
@@ -159,7 +172,9 @@ def analyse(
     images = list(in_parallel(partial(_examine_page, engine, calibrations, kept), images))
     refused = len({image.source for image in images if image.status == "refused"})
     unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
-    summary = summarise([cell for image in images for cell in image.cells], unfinished=unfinished, known=engine.labels)
+    images = _with_repeats([_as_selected(image, selected) for image in images])
+    cells = [cell for image in images for cell in image.cells if cell not in image.repeats]
+    summary = summarise(cells, unfinished=unfinished, known=engine.labels)
     return Analysis(engine.name, engine.model, images, summary, engine.scope)
 
 
@@ -202,14 +217,32 @@ def _examine_page(
     return replace(image, message=message, calibration=calibration, cells=findings.cells, screen=findings.screen)
 
 
-def _cell_json(cell: Cell, calibration: Calibration | None) -> dict[str, Any]:
+def _as_selected(image: ImageResult, selected: Collection[Path]) -> ImageResult:
+    if any(image.path.resolve().is_relative_to(path.resolve()) for path in selected):
+        return replace(image, cells=[cell.uncounted() for cell in image.cells])
+    return image
+
+
+def _with_repeats(images: list[ImageResult]) -> list[ImageResult]:
+    found = [(number, cell) for number, image in enumerate(images) for cell in image.cells]
+    repeats: list[dict[Cell, Place]] = [{} for _ in images]
+    for places in same_cells([cell.fingerprint for _, cell in found], [number for number, _ in found]):
+        views = {View(found[at][1].fingerprint, found[at][1], found[at][1].confidence): found[at] for at in places}
+        for view, instead in to_drop(list(views)).items():
+            (number, cell), (other, kept) = views[view], views[instead]
+            repeats[number][cell] = Place(path=str(images[other].path), page=images[other].page, box=list(kept.box))
+    return [replace(image, repeats=own) for image, own in zip(images, repeats, strict=True)]
+
+
+def _cell_json(cell: Cell, calibration: Calibration | None, repeats: Place | None) -> dict[str, Any]:
     return {
         "box": list(cell.box),
         "outline": cell.outline.tolist(),
         "nucleus": [ring.tolist() for ring in cell.nucleus],
         "label": str(cell.label),
         "confidence": round(cell.confidence, 4),
-        "counted": cell.counted,
-        "possible_blast": cell.possible_blast,
+        "counted": cell.counted and not repeats,
+        "repeats": repeats,
+        "possible_blast": cell.possible_blast and not repeats,
         "measurements": calibration and measure(cell.outline, cell.nucleus, calibration.microns_per_pixel),
     }

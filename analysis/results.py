@@ -1,7 +1,8 @@
 """What the stages of an analysis hand to each other. Coordinates are [x, y] pixels of the upright image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +53,10 @@ class Reading:
     possible_blast: bool = False  # `unclassified`, and waiting for a person's decision
     apl_score: float | None = None  # 0 to 1; it means something only on blasts and promyelocytes
 
+    def uncounted(self) -> Self:
+        """It still raises flags."""
+        return replace(self, counted=False)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cell(Reading):
@@ -63,6 +68,7 @@ class Cell(Reading):
     confidence: float
     probabilities: NDArray[np.float32]  # in the order of the method's `labels`
     embedding: NDArray[np.float16] | None = None
+    fingerprint: bytes = b""  # see `imaging.fingerprints`
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ import csv
 from functools import cache
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from analysis.labels import Label
@@ -35,6 +37,22 @@ def drawn(layout=Layout.SINGLE_CELLS, seed=0, **counts):
     """Files as (name, bytes)."""
     drawings = draw_smear({Label(name): count for name, count in counts.items()}, layout=layout, seed=seed)
     return [(f"{seed}-{number:03}.jpg", drawing.jpeg()) for number, drawing in enumerate(drawings)]
+
+
+def saved_again(data, quality=90, zoom=1.0, turn=0, gain=1.0, window=np.s_[:]):
+    """A JPEG of the same view. `turn` is in degrees, and leaves black corners as an eyepiece would."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    height, width = pixels.shape[:2]
+    pixels = cv2.warpAffine(pixels, cv2.getRotationMatrix2D((width / 2, height / 2), turn, 1), (width, height))[window]
+    pixels = cv2.convertScaleAbs(cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), alpha=gain)
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+@cache
+def overlapping():
+    """Three blasts and six lymphocytes, in three fields between which the stage moved only a little."""
+    [(_, whole)] = drawn(Layout.FIELDS, blast=3, lymphocyte=6)
+    return [(f"from-{x}.jpg", saved_again(whole, window=np.s_[:, x : x + 820])) for x in (0, 215, 460)]
 
 
 def mature_barcelona_cells():

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from analysis.imaging.arrays import Plane
+from analysis.imaging.fingerprints import fingerprint
 from analysis.imaging.quality import COARSEST_CLASSIFIED
 from analysis.labels import Label
 from analysis.methods.observer import Observer, Sighting
@@ -60,6 +61,7 @@ def described(observer: Observer, sighting: Sighting, *, counted: bool) -> Cell:
         confidence=verdict.confidence,
         probabilities=verdict.probabilities,
         embedding=verdict.embedding,
+        fingerprint=fingerprint(sighting.window.pixels, sighting.window.lit, sighting.body),
     )
 
 

@@ -2,7 +2,8 @@
 import { address } from "./api.js";
 import { cellName } from "./current.js";
 import { centre, Outlines } from "./drawing.js";
-import { state, update } from "./store.js";
+import { Crosses, Repeats, repeatsOn } from "./repeats.js";
+import { attempt, state, takesImages, update } from "./store.js";
 import { html, some, useEffect, useRef, useState } from "./ui.js";
 
 const TROUBLE = { waiting: "Waiting", unusable: "Unusable", failed: "Failed", excluded: "Excluded" };
@@ -23,10 +24,20 @@ export function Names({ image, cells, pixel, nameOf = cellName }) {
 }
 
 export function Caption({ image, cells }) {
-  const counted = cells.filter((cell) => cell.counted && cell.label !== "artefact").length;
-  return html`${image.status === "ok" ? html`<span class="muted">· ${some(counted, "cell")}</span>` : html`<span class="chip caution">${TROUBLE[image.status]}</span>`}
-    ${" "}${image.message}
+  const counted = cells.filter((cell) => (cell.counted || cell.selected) && cell.label !== "artefact").length;
+  const repeats = repeatsOn(image).length;
+  return html`${image.status === "ok" ? html`<span class="muted">· ${some(counted, "cell")}${repeats > 0 && `, and ${repeats} seen in another image`}</span>` : html`<span class="chip caution">${TROUBLE[image.status]}</span>`}
+    ${" "}${image.selected && html`<span class="chip plain">Selected cells</span>`} ${image.message}
     ${image.status === "ok" && image.screen !== null && html`<span class="chip ${screensPositive(image) ? "alert" : ""}">AML screen ${screensPositive(image) ? "positive" : "negative"}</span>`}`;
+}
+
+/** A tick that says whether images show cells that someone picked out. */
+export function SelectedCells({ images, children }) {
+  const ticked = images.every((image) => image.selected);
+  const change = () => attempt("POST", "images/selected/", { images: images.map((image) => image.id), selected: !ticked });
+  return takesImages() && html`<label class="check" title="Cells that someone picked out raise flags, but give no percentages">
+    <input type="checkbox" checked=${ticked} onChange=${change} />${children}
+  </label>`;
 }
 
 function Thumbnail({ image, cells }) {
@@ -44,7 +55,7 @@ function Thumbnail({ image, cells }) {
     <button aria-label="Open ${imageTitle(image)}" onClick=${() => update({ field: image.id })}>
       <svg class="field-view" viewBox="0 0 ${image.width} ${image.height}" aria-hidden="true">
         ${width > 0 && html`<image href=${pictureAddress(image, "thumbnail")} width=${image.width} height=${image.height} preserveAspectRatio="none" />
-          ${cells.map((cell) => html`<${Outlines} cell=${cell} />`)}
+          ${cells.map((cell) => html`<${Outlines} cell=${cell} />`)}<${Crosses} image=${image} />
           ${cells.length <= 15 && html`<${Names} image=${image} cells=${cells} pixel=${(0.9 * image.width) / width} />`}`}
       </svg>
     </button>
@@ -55,7 +66,10 @@ function Thumbnail({ image, cells }) {
 export function Images({ cells }) {
   const byImage = Map.groupBy(cells, (cell) => cell.image);
   const large = state.images.filter((image) => image.calibration?.layout === "single-cells").length < state.images.length / 2;
-  return html`<div class="fields ${large && !state.field ? "large" : ""}">
+  const titleOf = (id) => imageTitle(state.images.find((image) => image.id === id));
+  return html`<${Repeats} titleOf=${titleOf} />
+  ${state.images.length > 0 && html`<${SelectedCells} images=${state.images}>All these images are selected cells, and no fair sample to count<//>`}
+  <div class="fields ${large && !state.field ? "large" : ""}">
     ${imagesInOrder().map((image) => html`<${Thumbnail} key=${image.id} image=${image} cells=${byImage.get(image.id) ?? []} />`)}
   </div>`;
 }

@@ -13,7 +13,7 @@ const LAYOUTS = settings.layouts;
 
 function Differential() {
   const { differential, unfinished } = state.smear;
-  const { lines, notes, leukocytes, target } = differential;
+  const { lines, notes, leukocytes } = differential;
   const judged = lines.some((line) => line.reference && line.absolute !== null);
   if (!leukocytes) return html`<section class="card stack"><h2>Differential</h2><p class="muted">No leukocytes have been counted.</p></section>`;
   return html`<section class="card stack" aria-label="Differential">
@@ -31,7 +31,6 @@ function Differential() {
     <${Facts} rows=${notes} />
     ${!judged && differential.anc !== null && "wbc_reference" in differential && html`<p class="muted small">${state.patient.birth_date ? "No reference intervals apply." : "The age is unknown, so there are no reference intervals."}</p>`}
     ${isOpen() && state.smear.wbc === null && html`<button onClick=${() => open({ kind: "order" })}>Enter the WBC, for absolute counts…</button>`}
-    ${isOpen() && leukocytes < target && html`<p class="muted small">${some(target - leukocytes, "leukocyte")} short of the target of ${target}: add images, or sign with a reason.</p>`}
   </section>`;
 }
 

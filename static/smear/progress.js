@@ -26,7 +26,16 @@ export function DropZone() {
 
 export function Progress() {
   const sending = state.files.some(isSending);
-  return html`${isOpen() && html`<${Files} sending=${sending} /><${Analysis} sending=${sending} />`}<${Unsettled} sending=${sending} />`;
+  return html`${isOpen() && html`<${Files} sending=${sending} /><${Analysis} sending=${sending} /><${Short} />`}<${Unsettled} sending=${sending} />`;
+}
+
+/** Said as soon as the images so far are counted, while the slide is still on the stage. */
+function Short() {
+  const { leukocytes, target, manual } = state.smear.differential;
+  const counted = state.images.length > 0 && !state.uploads.length && state.smear.status === "ready";
+  return counted && !manual && leukocytes < target && html`<p class="notice" role="status">
+    <b>Only ${some(leukocytes, "cell")}: add fields.</b> The target is ${target} leukocytes; a shorter count is signed with a reason.
+  </p>`;
 }
 
 function Files({ sending }) {

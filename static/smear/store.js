@@ -4,8 +4,8 @@ import { keepPreferences, preferences } from "./kept.js";
 import { pause, settings } from "./ui.js";
 
 export const state = {
-  // From the server: smear, patient, images, cells, observations, earlier, uploads, notices, model, opinion, signing,
-  // others, stamp, stalled.
+  // From the server: smear, patient, images, cells, repeats, observations, earlier, uploads, notices, model, opinion,
+  // signing, others, stamp, stalled.
   failure: null, // why the last poll failed
   refusal: null, // why the last action was refused
   edits: [], // those that the server's state does not show yet

@@ -2,7 +2,8 @@
 import { cellName, cellsById, numberOf } from "./current.js";
 import { centre, Outlines } from "./drawing.js";
 import { addCell } from "./edits.js";
-import { Caption, imagesInOrder, imageTitle, Names } from "./images.js";
+import { Caption, imagesInOrder, imageTitle, Names, SelectedCells } from "./images.js";
+import { Crosses } from "./repeats.js";
 import { choose, modifiers, relabelSelected, select, selectedCells } from "./selection.js";
 import { Stage } from "./stage.js";
 import { isOpen, open, state, takesImages, update } from "./store.js";
@@ -63,7 +64,7 @@ export function Viewer({ cells }) {
   };
   const length = ends.length === 2 && Math.hypot(ends[0][0] - ends[1][0], ends[0][1] - ends[1][1]);
   const measured = length !== false && (scale ? `${(length * scale).toFixed(1)} µm` : `${Math.round(length)} pixels`);
-  const outlines = overlay && html`<g>${own.map((cell) => html`<${Outlines} key=${cell.id} cell=${cell} chosen=${state.selected.has(cell.id)} />`)}</g>`;
+  const outlines = overlay && html`<g>${own.map((cell) => html`<${Outlines} key=${cell.id} cell=${cell} chosen=${state.selected.has(cell.id)} />`)}<${Crosses} image=${image} /></g>`;
   const named = (view) => own.filter((cell) => overlay && ((cell.box[2] - cell.box[0]) / view.pixel > 45 || own.length < 12 || state.selected.has(cell.id)));
   const removable = isOpen() && selectedCells().some((cell) => cell.image === image.id && cell.label !== "artefact");
 
@@ -78,6 +79,7 @@ export function Viewer({ cells }) {
     <div class="row choices-row">
       ${tools.map((name) => html`<button class="toggle" aria-pressed=${name === tool} onClick=${() => setTool(name)}>${TOOLS[name][0]}</button>`)}
       <label class="check"><input type="checkbox" checked=${overlay} onChange=${() => setOverlay(!overlay)} />Overlay</label>
+      <${SelectedCells} images=${[image]}>Selected cells<//>
       <span class="grow"></span>
       ${removable && html`<button class="quiet" aria-keyshortcuts="Delete" onClick=${() => relabelSelected("artefact")}>Not a cell</button>`}
       ${takesImages() && image.status !== "excluded" && html`<button class="quiet" onClick=${() => open({ kind: "exclude", image })}>Exclude this image…</button>

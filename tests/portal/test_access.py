@@ -83,6 +83,9 @@ TABLE = {
     SMEAR + "uploads/acknowledge/": BENCH,
     SMEAR + "images/": BENCH,
     SMEAR + "images/<id:image_id>/picture/": BENCH,
+    SMEAR + "repeats/": BENCH,
+    SMEAR + "repeats/<id:cell_id>/count/": BENCH,
+    SMEAR + "images/selected/": BENCH,
     SMEAR + "images/<id:image_id>/exclude/": BENCH,
     SMEAR + "sheets/<uuid:sheet_id>/": BENCH,
     # The API: review

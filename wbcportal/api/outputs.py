@@ -100,6 +100,7 @@ class ImageOut(s.ModelSerializer):
             "width",
             "height",
             "status",
+            "selected",
             "surveyed",
             "message",
             "calibration",

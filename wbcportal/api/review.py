@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from analysis.labels import Label
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.cells import cells_of
+from wbcportal.api.cells import cells_of, repeats_of
 from wbcportal.api.lists import Part, part
 from wbcportal.api.outputs import SmearOut
 from wbcportal.audit import trail
@@ -18,6 +18,7 @@ from wbcportal.review import actions
 from wbcportal.review.explaining import explain
 from wbcportal.review.likeness import ALIKE, likeness
 from wbcportal.smears import opinions
+from wbcportal.smears.uploads import MAX_IMAGES
 
 
 class CellFilter(Part):
@@ -33,6 +34,23 @@ class Cells(Endpoint):
         smear = self.smear()
         trail.record_view(self.user, smear.pk)
         return Response(part(cells_of(smear), **self.asked(CellFilter)))
+
+
+class Repeats(Endpoint):
+    @extend_schema(parameters=[Part], responses={200: {"type": "array", "items": {"type": "object"}}})
+    def get(self, request: Request, smear_id: int) -> Response:
+        """Views of cells that another image shows too. Each is left out for the cell that it `repeats`."""
+        smear = self.smear()
+        trail.record_view(self.user, smear.pk)
+        return Response(part(repeats_of(smear), **self.asked(Part)))
+
+
+class Parting(Endpoint):
+    @extend_schema(request=None, responses=SmearOut)
+    def post(self, request: Request, smear_id: int, cell_id: int) -> Response:
+        """Count a repeat after all, as a cell of its own."""
+        cell = get_object_or_404(self.smear().cells, pk=cell_id)
+        return Response(SmearOut(actions.count_apart(cell, by=self.user)).data)
 
 
 class Explanation(Endpoint):
@@ -72,6 +90,18 @@ class Exclusion(Endpoint):
         """Take an image and its cells out of the result."""
         image = get_object_or_404(self.smear().images, pk=image_id)
         return Response(SmearOut(actions.exclude(image, **self.parsed(inputs.Reason), by=self.user)).data)
+
+
+class SelectedImages(s.Serializer):
+    images = s.ListField(child=inputs._id(), min_length=1, max_length=MAX_IMAGES)
+    selected = s.BooleanField()
+
+
+class Selecting(Endpoint):
+    @extend_schema(request=SelectedImages, responses=SmearOut)
+    def post(self, request: Request, smear_id: int) -> Response:
+        """Say whether images show selected cells, which raise flags but give no percentages."""
+        return Response(SmearOut(actions.mark_selected(self.smear(), **self.parsed(SelectedImages), by=self.user)).data)
 
 
 class Referral(Endpoint):

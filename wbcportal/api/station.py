@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from wbcportal.accounts.models import User
 from wbcportal.api.access import Endpoint
-from wbcportal.api.cells import cells_of
+from wbcportal.api.cells import cells_of, repeats_of
 from wbcportal.api.outputs import ObservationOut, PatientOut, ReceiptOut, SmearOut, UploadOut, images_of
 from wbcportal.api.signing_card import describe_signing, signing_stamp
 from wbcportal.audit import trail
@@ -84,6 +84,7 @@ def _whole(smear: Smear) -> dict[str, Any]:
         "patient": PatientOut(smear.patient).data,
         "images": images_of(smear),
         "cells": cells_of(smear, shapes=False),
+        "repeats": repeats_of(smear),
         "uploads": UploadOut(smear.uploads.filter(settled=False), many=True).data,
         "notices": ReceiptOut(smear.receipts.exclude(outcome=Outcome.STORED).order_by("pk"), many=True).data,
         "model": ", ".join(models_used(smear)),

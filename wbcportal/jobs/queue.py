@@ -35,11 +35,11 @@ class ClaimLost(Exception):
     """The job was given to another worker, so this one may save nothing."""
 
 
-def enqueue(kind: str, subject: int, *, priority: int = 0, delay: float = 0) -> None:
-    """Call this with the subject locked. However often it is called, the subject has one job."""
+def enqueue(kind: str, subject: int, *, lane: int = 0, priority: int = 0, delay: float = 0) -> None:
+    """Call this with the subject locked. However often it is called, the subject has one job a lane."""
     from wbcportal.jobs.broker import wake  # Celery takes a while to import, and most commands never enqueue
 
-    job, _ = Job.objects.select_for_update().get_or_create(kind=kind, subject=subject)
+    job, _ = Job.objects.select_for_update().get_or_create(kind=kind, subject=subject, lane=lane)
     due_at = timezone.now() + timedelta(seconds=delay)
     job.priority = priority
     if job.state == State.RUNNING:

@@ -15,7 +15,7 @@ from wbcportal.lab.models import Site
 from wbcportal.smears import opinions
 from wbcportal.smears.models import DETAILS, Cell, Mark, Report, Smear, Stage
 from wbcportal.smears.observations import Observed
-from wbcportal.smears.readings import live_cells, models_used, standing
+from wbcportal.smears.readings import live_cells, models_used, selected_images, standing
 from wbcportal.smears.sheets import TILE_MICRONS
 from wbcportal.smears.uploads import files_left_out
 
@@ -47,7 +47,7 @@ def freeze(
     """The smear's next version. `by` releases it; `second_signature` is that of another person who signed it."""
     site, patient = Site.current(), smear.patient
     cells = live_cells(smear).order_by("pk")
-    models = models_used(smear)
+    models, selected = models_used(smear), selected_images(smear)
     observed, method = Observed.of(smear), smear.method
     if observed.tally:
         method, models = MANUAL, []
@@ -76,7 +76,7 @@ def freeze(
         "second_opinion": opinions.describe(smear),
         "files_left_out": files_left_out(smear),
         "images": [
-            {"sha256": image.original.sha256, "page": image.page, "status": image.status}
+            {"sha256": image.original.sha256, "page": image.page, "status": image.status, "selected": image.selected}
             for image in smear.images.select_related("original").order_by("pk")
         ],
         "cells": [
@@ -84,7 +84,7 @@ def freeze(
                 "id": cell.pk,
                 "label": standing(cell).label,
                 "predicted": cell.prediction.label,
-                "counted": standing(cell).counted,
+                "counted": standing(cell, selected).counted,
                 "found": not cell.superseded,  # by the analysis
                 "possible_blast": cell.prediction.possible_blast,
                 "added": cell.added,

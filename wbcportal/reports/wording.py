@@ -235,6 +235,8 @@ class Wording:
             return "Method: manual count, at the microscope."
         analysed = f"{_joined(' ', method['name'], ', '.join(method['models']))}, on {len(images)} image"
         analysed += pluralize(len(images)) + (f" ({unused} unusable or excluded)." if unused else ".")
+        if selected := sum(image.get("selected", False) and image["status"] == "ok" for image in images):
+            analysed += f" The selected cells of {selected} image{pluralize(selected)} are in the flags, not the count."
         return _joined(
             " ", f"Method: {analysed}", method["scope"], self.child and "The model saw no children in training."
         )

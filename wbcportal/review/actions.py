@@ -3,14 +3,15 @@
 from collections.abc import Collection
 
 from django.core.exceptions import ValidationError
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may, require
 from wbcportal.audit import trail
 from wbcportal.smears import calls, opinions
-from wbcportal.smears.changes import Conflict, locked, request_analysis, require_decided, reviewing
-from wbcportal.smears.models import Ground, Image, Smear, Status
+from wbcportal.smears.changes import Conflict, locked, request_analysis, require_decided, require_open, reviewing
+from wbcportal.smears.models import Cell, Ground, Image, Smear, Status
 from wbcportal.smears.readings import hold_suspects, live_cells, standing
 from wbcportal.smears.referral import raise_flag
 
@@ -40,6 +41,30 @@ def exclude(image: Image, reason: str, *, by: User) -> Smear:
             )
             hold_suspects(smear)
             request_analysis(smear)  # its red cells no longer set the scale
+    return smear
+
+
+def mark_selected(smear: Smear, images: Collection[int], selected: bool, *, by: User) -> Smear:
+    """Say whether images show cells that someone picked out. Those raise flags, but give no percentages."""
+    with reviewing(smear, by=by) as smear:
+        if smear.images.filter(pk__in=images).count() < len(set(images)):
+            raise Conflict("One of those images is not in this smear.")
+        if changed := smear.images.filter(pk__in=images).exclude(selected=selected).update(selected=selected):
+            if selected:
+                require_pathologist_if_referred(smear, by)
+            summary = f"Marked {changed} image{pluralize(changed)} as {'selected cells' if selected else 'counted'}"
+            trail.record(by, "image.selected", summary, smear=smear.pk, after={"images": sorted(images)})
+            request_analysis(smear)  # another view of a cell may now be the one to count
+    return smear
+
+
+def count_apart(cell: Cell, *, by: User) -> Smear:
+    """Overrule the analysis, which took a cell for one that another image shows."""
+    with reviewing(cell.smear, by=by) as smear:
+        require_open(smear)
+        if smear.cells.filter(pk=cell.pk).exclude(repeats=None).update(repeats=None, distinct=True):
+            after = {"restored_cells": [cell.pk]}
+            trail.record(by, "cell.parted", "Counted a cell that was taken for a repeat", smear=smear.pk, after=after)
     return smear
 
 

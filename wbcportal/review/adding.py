@@ -24,6 +24,7 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
     instead of a new one.
     """
     from analysis import methods, pipeline  # the web server loads the engine only if someone asks
+    from wbcportal.smears.repeats import counted_elsewhere
 
     require(by, Act.REVIEW)
     if not (0 <= x <= image.width and 0 <= y <= image.height):
@@ -34,11 +35,15 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
     method = methods.load(image.smear.method)
     picture = picture_of(image, pipeline.side_needed(image.width, image.height, calibration))
     seen = pipeline.cell_at(method, picture, calibration, x, y)
+    twin = counted_elsewhere(seen.fingerprint, image)
 
     def apply(smear: Smear) -> list[int]:
         if not smear.images.filter(pk=image.pk, exclusion="").exists():
             raise Conflict("This image has been excluded.")
-        if not (cell := double_of(seen.box, image)):
+        cell = double_of(seen.box, image)
+        if other := (cell and cell.repeats) or (twin if not (cell and cell.distinct) else None):
+            raise Conflict(f"That cell is already in the gallery, from {other.image.original.name}.")
+        if not cell:
             [found] = store(smear, [cut_tile(picture, seen, calibration)])
             found.sheet.save()
             run = smear.runs.create(method=method.name, model=method.model, labels=method.labels, scope=method.scope)

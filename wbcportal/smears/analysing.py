@@ -1,4 +1,4 @@
-"""The analysis job: survey new images, calibrate the whole smear, and examine what that outdates."""
+"""The analysis job: survey new images, calibrate the whole smear, examine what that outdates, and drop repeats."""
 
 from dataclasses import asdict
 
@@ -11,14 +11,15 @@ from wbcportal import __version__
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
 from wbcportal.lab.models import Site
-from wbcportal.smears import opinions
-from wbcportal.smears.examining import each, examine, first_slice
+from wbcportal.smears import opinions, repeats, sharing
+from wbcportal.smears.examining import each, examine
 from wbcportal.smears.findings import save_findings
 from wbcportal.smears.models import Image, Smear
 
 # Each new file can change the scale, so cells are found once files have stopped coming for this many seconds.
 PAUSE_UNDECLARED = 0.7
 PAUSE_DECLARED = 3.0
+PATIENCE = 0.25  # seconds between the leading lane's looks at the others
 
 
 def prepare() -> None:
@@ -33,21 +34,26 @@ def run(job: Job) -> float | None:
         return None
     method = methods.load(smear.method)
     engine = f"{__version__} {method.name} {method.model}"
+    others, rest = sharing.at_work(job), None if job.lane else PATIENCE
     images = list(smear.images.filter(exclusion="", failed=False).select_related("original").order_by("pk"))
 
     if fresh := [image for image in images if image.engine != engine]:
-        _survey(job, first_slice(fresh), engine)
-        return 0
+        if batch := sharing.take(job, fresh, others):
+            _survey(job, batch, engine)
+        return 0 if batch else rest
     if (pause := _pause(smear)) > 0:
-        return min(pause, PAUSE_UNDECLARED)
+        return None if job.lane else min(pause, PAUSE_UNDECLARED)
 
     surveys = [Survey(**image.survey or {}) for image in images]
     profile = smear.microscope.microns_per_pixel if smear.microscope else None
     calibrations = dict(zip(images, pipeline.calibrate(surveys, Layout(smear.layout), profile), strict=True))
     outdated = [image for image, now in calibrations.items() if not image.analysed or image.calibrated != now]
-    if batch := first_slice(outdated):
+    if batch := outdated and sharing.take(job, outdated, others):
         _examine(job, smear, method, {image: calibrations[image] for image in batch})
-    return 0 if len(batch) < len(outdated) else None
+    if len(batch) < len(outdated) or others or job.lane:
+        return 0 if batch else rest
+    _conclude(job, smear)
+    return None
 
 
 def _pause(smear: Smear) -> float:
@@ -84,7 +90,17 @@ def _examine(job: Job, smear: Smear, method: methods.Method, calibrations: dict[
                 opinions.enqueue(smear)
 
 
+def _conclude(job: Job, smear: Smear) -> None:
+    seen_again = repeats.find(smear)
+    with queue.saving(job) as smear:
+        sharing.dismiss(job)
+        if smear.takes_images:
+            repeats.settle(smear, seen_again)
+
+
 def _save(images: list[Image], *fields: str) -> None:
     """Only the analysis's own columns: a person may have excluded an image meanwhile."""
-    own = ["analysed", "problem", "failed", *fields]
+    own = ["analysed", "problem", "failed", "strikes", *fields]
+    for image in images:
+        image.strikes = 0
     Image.objects.bulk_create(images, update_conflicts=True, unique_fields=["id"], update_fields=own)

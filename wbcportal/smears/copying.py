@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from wbcportal.jobs.models import Job, State
 from wbcportal.smears.changes import request_analysis
-from wbcportal.smears.models import Cell, Embedding, Image, Prediction, Smear
+from wbcportal.smears.models import Cell, Embedding, Fingerprint, Image, Prediction, Smear
 from wbcportal.smears.observations import COMMENT
 from wbcportal.smears.opinions import OPINION_JOB
 from wbcportal.smears.readings import hold_suspects
@@ -30,7 +30,7 @@ def copy_findings(old: Smear, new: Smear) -> None:
     _copy(old.observations.exclude(name__startswith=COMMENT), smear=smear)
     new.referred = bool(_copy(old.raised.all(), smear=smear, amendment={}))
 
-    finished = Job.objects.filter(subject=old.pk, state=State.DONE, kind__in=[ANALYSIS_JOB, OPINION_JOB])
+    finished = Job.objects.filter(subject=old.pk, lane=0, state=State.DONE, kind__in=[ANALYSIS_JOB, OPINION_JOB])
     _copy(finished, subject=smear)
     unexamined = new.images.filter(exclusion="", failed=False, analysed=False).exists()
     if images and (unexamined or not finished.filter(kind=ANALYSIS_JOB).exists()):
@@ -49,24 +49,25 @@ def copy_images(old: Smear, new: Smear, chosen: QuerySet[Image]) -> None:
     runs = _copy(old.runs.filter(used), smear=smear)
     sheets = _copy(old.sheets.filter(pk__in=cells.values("sheet")), smear=smear)
     images = _copy_with_cells(old, new, chosen, originals, runs, sheets).values()
-    new.images.filter(pk__in=images).update(analysed=False, failed=False, claim=None)
-    new.cells.filter(image__in=images).update(repeats=None)
+    new.images.filter(pk__in=images).update(analysed=False, failed=False, claim=None, strikes=0)
 
 
 def _copy_with_cells(old: Smear, new: Smear, chosen: QuerySet[Image], originals: Ids, runs: Ids, sheets: Ids) -> Ids:
     smear, its_cells = {old.pk: new.pk}, old.cells.filter(image__in=chosen)
     images = _copy(chosen, smear=smear, original=originals, second_run=runs)
-    # A cell and its predictions point at each other, so it gets them afterwards.
-    cells = _copy(its_cells, smear=smear, image=images, sheet=sheets, prediction={}, opinion={})
+    # A cell points at its predictions and at other cells, so it gets those links afterwards.
+    cells = _copy(its_cells, smear=smear, image=images, sheet=sheets, prediction={}, opinion={}, repeats={})
     predictions = _copy(Prediction.objects.filter(cell__in=its_cells), run=runs, cell=cells)
     _copy(Embedding.objects.filter(prediction__cell__in=its_cells), prediction=predictions)
+    _copy(Fingerprint.objects.filter(cell__in=its_cells), cell=cells)
     copies = new.cells.filter(image__in=images.values()).in_bulk()
-    for pk, first, second in its_cells.values_list("pk", "prediction", "opinion"):
-        copies[cells[pk]].prediction_id, copies[cells[pk]].opinion_id = predictions.get(first), predictions.get(second)
+    links = ["prediction", "opinion", "repeats"]
+    for pk, first, second, kept in its_cells.values_list("pk", *links):
+        copy = copies[cells[pk]]
+        copy.prediction_id, copy.opinion_id = predictions.get(first), predictions.get(second)
+        copy.repeats_id = cells.get(kept)
     # An upsert, which is several times as fast as bulk_update.
-    Cell.objects.bulk_create(
-        copies.values(), BATCH, update_conflicts=True, unique_fields=["id"], update_fields=["prediction", "opinion"]
-    )
+    Cell.objects.bulk_create(copies.values(), BATCH, update_conflicts=True, unique_fields=["id"], update_fields=links)
     return images
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from analysis import results
 from wbcportal.smears import packing
-from wbcportal.smears.models import Cell, Embedding, Image, Prediction, Run, Sheet
+from wbcportal.smears.models import Cell, Embedding, Fingerprint, Image, Prediction, Run, Sheet
 
 SAME_CELL = 0.5  # the overlap from which two boxes are one cell
 
@@ -127,6 +127,15 @@ def _save(run: Run, pairs: list[tuple[Cell, results.Cell]]) -> None:
         if seen.embedding is not None:
             embeddings.append(Embedding(prediction=prediction, vector=packing.pack_floats(seen.embedding)))
     Embedding.objects.bulk_create(embeddings)
+    placed = [
+        (cell, seen) for (cell, seen), new in zip(pairs, predictions, strict=True) if cell.prediction_id == new.pk
+    ]
+    Fingerprint.objects.bulk_create(
+        [Fingerprint(cell=cell, pixels=seen.fingerprint) for cell, seen in placed if seen.fingerprint],
+        update_conflicts=True,
+        unique_fields=["cell"],
+        update_fields=["pixels"],
+    )
     # An upsert, which is several times as fast as bulk_update.
     Cell.objects.bulk_create(
         [cell for cell, _ in pairs],

@@ -13,6 +13,7 @@ from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job, State
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Image, Prediction, Smear
+from wbcportal.smears.readings import selected_images
 
 OPINION_JOB = "second opinion"
 
@@ -46,10 +47,12 @@ def job_state(smear: Smear) -> str:
 def summary(smear: Smear) -> Summary:
     """The smear as the other method alone reads it."""
     images = consulted_images(smear)
-    cells = smear.cells.filter(image__in=images).exclude(opinion=None).select_related("opinion")
+    cells = smear.cells.filter(image__in=images, repeats=None).exclude(opinion=None).select_related("opinion")
+    readings = [(cell.image_id, cell.opinion.reading) for cell in cells.defer("rings") if cell.opinion]
+    selected = selected_images(smear)
     left = usable_images(smear).count() - images.count()
     return summarise(
-        [cell.opinion.reading for cell in cells.defer("rings") if cell.opinion],
+        [reading.uncounted() if image in selected else reading for image, reading in readings],
         Site.current().rules,
         unfinished=f"it has not seen {left} of the images" if left else None,
         child=smear.child,

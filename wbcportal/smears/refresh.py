@@ -1,7 +1,6 @@
 """`refresh`, the only writer of a smear's status, urgency, flags, counts and revision."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -87,7 +86,7 @@ def _assess(smear: Smear, by: object | None) -> None:
     if tally:  # it stands in for images that failed or never came, but the cells that were found still raise flags
         counted = [Reading(label=label) for label, count in tally.items() for _ in range(count)]
         smear.status, smear.unfinished = (progress, unfinished) if progress == Status.ANALYSING else (Status.READY, "")
-        summary = reviewed_summary_of(counted + [replace(cell, counted=False) for cell in cells.reviewed])
+        summary = reviewed_summary_of(counted + [cell.uncounted() for cell in cells.reviewed])
     else:
         smear.status, smear.unfinished = progress, unfinished
         summary = reviewed_summary_of(cells.reviewed, unfinished=doubt, known=known)
@@ -126,7 +125,7 @@ def _by_age(smear: Smear, site: Site, references: Callable[[int, str], Reference
 
 def _progress(smear: Smear) -> tuple[Status, str, int]:
     """The status, why cells may be missing, and the number of usable images."""
-    job = Job.objects.filter(kind=ANALYSIS_JOB, subject=smear.pk).first()
+    job = Job.objects.filter(kind=ANALYSIS_JOB, subject=smear.pk, lane=0).first()
     uploads = list(smear.uploads.filter(settled=False))
     missing, refused = sum(upload.missing for upload in uploads), sum(upload.refused for upload in uploads)
     images = smear.images.filter(exclusion="").aggregate(

@@ -67,7 +67,7 @@ class Cell(models.Model):
 
     @property
     def in_result(self) -> bool:
-        """As `readings.LIVE` has it for queries."""
+        """As `readings.LIVE` has it for queries: itself, or through the view that it `repeats`."""
         return not self.superseded or self.held or self.added or bool(self.label or self.marks)
 
 
@@ -105,7 +105,7 @@ class Fingerprint(models.Model):
     """A cell among its red cells, by which it is known again in another image."""
 
     cell = models.OneToOneField(Cell, models.PROTECT, primary_key=True)
-    pixels = models.BinaryField()  # as `analysis.repeats` makes them
+    pixels = models.BinaryField()  # see `analysis.imaging.fingerprints`
 
     def __str__(self) -> str:
         return f"fingerprint {self.pk}"

@@ -80,6 +80,7 @@ class Image(models.Model):
 
     # The analysis writes the rest. The survey is a cache: another engine makes it again.
     claim = models.UUIDField(null=True)  # of the job that last took it in hand
+    strikes = models.PositiveSmallIntegerField(default=0)  # how often it was taken in hand and not saved
     engine = models.CharField(max_length=100, blank=True)
     survey = models.JSONField(null=True)
     calibration = models.JSONField(null=True)  # what its cells were found with

@@ -1,0 +1,62 @@
+"""Counting a cell once, however many of a smear's images show it."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from analysis.imaging.fingerprints import are_one_cell, is_cut, promising_pairs
+from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, UNREPORTED, Label
+from analysis.results import Reading
+
+_BLAST, _POSSIBLE_BLAST, _NO_BLAST = range(3)
+_UNUSUAL = IMMATURE_GRANULOCYTES | {Label.UNCLASSIFIED, Label.ABNORMAL_LYMPHOCYTE}
+_ALARM = (
+    dict.fromkeys(Label, len(Label))
+    | {label: rank for rank, label in enumerate(Label) if label in _UNUSUAL}
+    | dict.fromkeys([Label.SMUDGE, *UNREPORTED], len(Label) + 1)
+)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A cell as one image shows it."""
+
+    fingerprint: bytes
+    reading: Reading
+    confidence: float
+    reviewed: bool = False  # a person has labelled, marked or added it
+
+    @property
+    def suspicion(self) -> int:
+        if self.reading.label in BLASTS:
+            return _BLAST
+        return _POSSIBLE_BLAST if self.reading.possible_blast else _NO_BLAST
+
+    @property
+    def rank(self) -> tuple[int, bool, int, bool, float, bytes]:
+        """The lowest stands for the cell: the most alarming view, and of equals the best."""
+        alarm, cut = _ALARM[self.reading.label], is_cut(self.fingerprint)
+        return self.suspicion, not self.reviewed, alarm, cut, -self.confidence, self.fingerprint
+
+
+def same_cells(fingerprints: Sequence[bytes], images: Sequence[Hashable]) -> list[list[int]]:
+    """For each cell that several images show, the places of its views in these lists."""
+    cells = [[index] for index in range(len(images))]
+    for one, other, warp in promising_pairs(fingerprints, images):
+        few, many = sorted([cells[one], cells[other]], key=len)
+        apart = few is not many and {images[index] for index in few}.isdisjoint(images[index] for index in many)
+        if apart and are_one_cell(fingerprints[one], fingerprints[other], warp):
+            many += few
+            for index in few:
+                cells[index] = many
+    return [sorted(cell) for index, cell in enumerate(cells) if len(cell) > 1 and cell[0] == index]
+
+
+def to_drop(views: Sequence[View]) -> dict[View, View]:
+    """Of one cell's views, each to drop, with the one that stands for it.
+
+    The cell keeps its place in the count. So if only a view that is not counted suspects a blast, two views stay.
+    """
+    ranked = sorted(views, key=lambda view: view.rank)
+    counted = [view for view in ranked if view.reading.counted] or ranked
+    staying = counted[:1] + [view for view in ranked[:1] if view.suspicion < counted[0].suspicion]
+    return {view: staying[0] for view in views if view not in staying}
