@@ -117,6 +117,11 @@ TABLE = {
     "api/v1/patients/<id:patient_id>/merge/": BENCH,
     "api/v1/patients/<id:patient_id>/unmerge/": BENCH,
     SMEAR + "images/move/": BENCH,
+    # Work in bulk
+    "import/": BENCH,
+    "api/v1/orders/preview/": BENCH,
+    "api/v1/orders/import/": BENCH,
+    "api/v1/orders/template.xlsx": BENCH,
     # Calls
     "calls/alert/": BENCH,
     "api/v1/calls/": BENCH,
