@@ -11,7 +11,7 @@ from analysis.imaging.isolation import Died, isolated
 from analysis.imaging.limits import MAX_BYTES, TOO_MANY_BYTES, Refused
 
 SECONDS, SECONDS_A_MEGABYTE, MOST_SECONDS = 20.0, 2, 120  # for each page
-GLANCE = 500  # pixels along the longer side
+GLANCE = 500  # pixels along the longer side, to which a JPEG may be halved
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ class Page:
     number: int
     width: int  # upright
     height: int
-    fingerprint: str  # of its pixels, whatever the metadata. A JPEG of 1,000 pixels or more matches only JPEGs.
+    fingerprint: str  # of its pixels at a glance, whatever the metadata; empty if they are all alike
 
 
 def pages(data: bytes) -> list[Page]:
@@ -50,4 +50,6 @@ def _pictures(data: bytes, enough: float) -> Iterator[tuple[int, Picture]]:
 
 def _pages(data: bytes) -> Iterator[Page]:
     for number, picture in _pictures(data, GLANCE):
-        yield Page(number, picture.width, picture.height, hashlib.sha256(picture.pixels.data).hexdigest())
+        samples = picture.pixels.reshape(-1)
+        flat = (samples[3:] == samples[:-3]).all()
+        yield Page(number, picture.width, picture.height, "" if flat else hashlib.sha256(samples.data).hexdigest())

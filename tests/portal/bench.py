@@ -58,7 +58,9 @@ class Person:
         return response.json()["id"]
 
     def upload(self, smear, name, data, **fields):
-        return self.api.post(f"/api/v1/smears/{smear}/images/", {"file": SimpleUploadedFile(name, data), **fields})
+        """Tests give the same drawings to many patients, so it has a reason ready. With `reason=""` it has none."""
+        form = {"file": SimpleUploadedFile(name, data), "reason": "A drawing"} | fields
+        return self.api.post(f"/api/v1/smears/{smear}/images/", form)
 
     def analysed(self, files, **details):
         """A smear that has been through the real upload and engine."""

@@ -101,7 +101,7 @@ class Script:
 
     def upload(self, smear, files):
         for file in files:
-            self.post(f"smears/{smear}/images/", files={"file": file})
+            self.post(f"smears/{smear}/images/", files={"file": file}, data={"reason": "Many patients share it"})
         return smear
 
     def smear(self, smear):

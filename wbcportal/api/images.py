@@ -5,7 +5,7 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers as s
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -41,6 +41,14 @@ class Acknowledgement(Endpoint):
         return Response(SmearOut(uploads.acknowledge(self.smear(), by=self.user)).data)
 
 
+@extend_schema_serializer(component_name="FileReceipt")
+class FileReceiptOut(ReceiptOut):
+    members = ReceiptOut(many=True, read_only=True, help_text="Of a ZIP archive.")
+
+    class Meta(ReceiptOut.Meta):
+        fields = [*ReceiptOut.Meta.fields, "members"]
+
+
 class Images(Endpoint):
     parser_classes = [MultiPartParser]
 
@@ -49,17 +57,21 @@ class Images(Endpoint):
         """Each image's status and scale."""
         return Response(part(images_of(self.smear()), **self.asked(Part)))
 
-    @extend_schema(request=inputs.NewImage, responses={201: ReceiptOut, 200: ReceiptOut})
+    @extend_schema(request=inputs.NewImage, responses={201: FileReceiptOut, 200: FileReceiptOut})
     def post(self, request: Request, smear_id: int) -> Response:
-        """Upload one file: 201 if stored, 200 if the smear already has it, 400 if refused."""
+        """Upload an image or a ZIP archive: 201 if stored, 200 if the smear already has it, 400 if refused.
+
+        409 with `filed_under` means that another patient has it. An archive's sound members are stored in any case.
+        """
         smear, values = self.smear(), self.parsed(inputs.NewImage)
         if len(request.FILES.getlist("file")) > 1:
             raise ValidationError({"file": "Send one file a request. None of these was stored."})
         file = values.pop("file")
         receipt = uploads.receive(smear, file.name, file, **values, by=self.user)
+        answer = FileReceiptOut(receipt).data
         if receipt.outcome == Outcome.REFUSED:
-            return Response(ReceiptOut(receipt).data | {"detail": receipt.message}, status=400)
-        return Response(ReceiptOut(receipt).data, status=201 if receipt.outcome == Outcome.STORED else 200)
+            return Response(answer | {"detail": receipt.message}, status=409 if receipt.filed_under else 400)
+        return Response(answer, status=201 if receipt.outcome == Outcome.STORED else 200)
 
 
 class PictureSize(s.Serializer):

@@ -98,6 +98,10 @@ class NewImage(Strict):
     file = s.FileField(allow_empty_file=True)
     upload = _id(required=False, help_text="By default, the oldest upload that is short of files.")
     position = _id(required=False, help_text="The file's place in its upload. Keep it the same in a retry.")
+    selected = s.BooleanField(required=False, help_text="Someone picked these cells out, so they are no fair sample.")
+    reason = s.CharField(
+        required=False, max_length=LONGEST_TEXT, help_text="Why to add it even if it is filed under another patient."
+    )
 
 
 class CellSeen(Strict):

@@ -79,7 +79,7 @@ class UploadOut(s.ModelSerializer):
 class ReceiptOut(s.ModelSerializer):
     class Meta:
         model = Receipt
-        fields = ["id", "name", "outcome", "message"]
+        fields = ["id", "name", "outcome", "message", "filed_under"]
 
 
 @extend_schema_serializer(component_name="Image")

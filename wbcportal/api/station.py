@@ -18,9 +18,9 @@ from wbcportal.jobs.sweeper import living_workers
 from wbcportal.smears import opinions, packing, presence
 from wbcportal.smears.changes import changing
 from wbcportal.smears.earlier import earlier_smears
-from wbcportal.smears.models import Outcome, Smear, Status
+from wbcportal.smears.models import Smear, Status
 from wbcportal.smears.readings import models_used, reviewable_cells
-from wbcportal.smears.uploads import files_left_out
+from wbcportal.smears.uploads import files_left_out, notices
 
 TREND = 20  # earlier results
 EARLIER = ("id", "collected_at", "differential", "flags")
@@ -86,7 +86,7 @@ def _whole(smear: Smear) -> dict[str, Any]:
         "cells": cells_of(smear, shapes=False),
         "repeats": repeats_of(smear),
         "uploads": UploadOut(smear.uploads.filter(settled=False), many=True).data,
-        "notices": ReceiptOut(smear.receipts.exclude(outcome=Outcome.STORED).order_by("pk"), many=True).data,
+        "notices": ReceiptOut(notices(smear), many=True).data,
         "model": ", ".join(models_used(smear)),
         "left_out": files_left_out(smear),
         "opinion": opinions.describe(smear),

@@ -108,7 +108,8 @@ def _upload(smear: Smear, count: int, files: Iterable[File]) -> Iterator[None]:
     with suppress(Conflict):  # somebody has voided it meanwhile
         upload = smear.uploads.order_by("pk").first() or uploads.declare(smear, count, by=staff)
         for position, (name, data) in enumerate(files):
-            uploads.receive(smear, name, io.BytesIO(data), upload=upload.pk, position=position, by=staff)
+            file, reason = io.BytesIO(data), "The demo's own sample"  # a data set may list one image twice
+            uploads.receive(smear, name, file, upload=upload.pk, position=position, reason=reason, by=staff)
             yield
 
 

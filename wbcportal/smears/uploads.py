@@ -1,21 +1,29 @@
-"""Taking in files, one a request, and keeping count of those that were promised."""
+"""Taking in files, one a request, and keeping count of those that were promised.
+
+An archive is one file of its upload, and itself promises its members in an upload of their own. So a member that is
+refused, or lost in a crash, holds the smear back as any promised file does, and no other file can stand in for it.
+"""
 
 import hashlib
+from collections import Counter
+from itertools import islice
 from typing import IO
 
 from django.core.exceptions import ValidationError
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
+from django.db.models import F, QuerySet
 
-from analysis.imaging import admission
-from analysis.imaging.limits import MAX_BYTES, Refused
+from analysis import archives
+from analysis.imaging.limits import Refused
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
+from wbcportal.smears.arrivals import MAX_IMAGES, Arrival, arrive, store
 from wbcportal.smears.changes import Conflict, changing, request_analysis, require_open
-from wbcportal.smears.models import Image, Original, Outcome, Receipt, Smear, Upload
+from wbcportal.smears.models import Outcome, Receipt, Smear, Upload
 
-MAX_IMAGES = 5000
+__all__ = ["MAX_IMAGES", "acknowledge", "declare", "files_left_out", "notices", "receive"]
+
+MEMBERS_AT_ONCE = 50  # in one transaction
 GATHER = 0.2  # seconds for which files collect before a worker starts on them
 
 
@@ -31,53 +39,38 @@ def declare(smear: Smear, expected: int, *, by: User) -> Upload:
 
 
 def receive(
-    smear: Smear, name: str, file: IO[bytes], *, upload: int | None = None, position: int | None = None, by: User
+    smear: Smear,
+    name: str,
+    file: IO[bytes],
+    *,
+    upload: int | None = None,
+    position: int | None = None,
+    selected: bool = False,
+    reason: str = "",
+    by: User,
 ) -> Receipt:
-    """Store a file, or say on its receipt why not. Sending it again changes nothing.
+    """Store a file or an archive's members, or say on the receipt why not. Sending it again stores nothing twice.
 
-    It counts towards `upload`, else towards the oldest that is short of files. `position` tells apart
-    files of one upload that have the same name and bytes.
+    It counts towards `upload`, else towards the oldest that is short of files. `position` tells apart files of one
+    upload that have the same name and bytes. An image that another patient has is refused, with `filed_under`, unless
+    there is a `reason`. An archive's receipt is refused if any of its `members` is.
     """
     require(by, Act.UPLOAD)
     require_open(smear)
-    data = file.read(MAX_BYTES + 1)
-    digest = hashlib.sha256(data).hexdigest()
-    receipt = Receipt(smear=smear, name=name[-255:], outcome=Outcome.STORED)
-    receipt.key = hashlib.sha256(f"{digest} {position} {name}".encode()).hexdigest()
-    # Decoding and writing are slow, so they come before the lock. A file without a row is harmless.
-    try:
-        sizes = admission.pages(data)
-    except Refused as refusal:
-        sizes, receipt.outcome, receipt.message = [], Outcome.REFUSED, f"{receipt.name}: {refusal}"
-    original = Original(smear=smear, name=receipt.name, sha256=digest, size=len(data))
-    if sizes and not smear.originals.filter(sha256=digest).exists():
-        original.file = default_storage.save(f"smears/{smear.pk}/originals/{digest}", ContentFile(data))
-
-    with changing(smear.pk) as smear:
-        require_open(smear)
-        receipt.upload = batch = _batch(smear, upload)
-        if batch and (earlier := batch.receipts.filter(key=receipt.key).first()):
-            return earlier
-        if sizes:
-            _store(smear, original, sizes, receipt)
-        receipt.save()
-        if batch:
-            batch.arrived += 1
-            batch.refused += receipt.outcome == Outcome.REFUSED
-            batch.settled |= not batch.missing and not batch.refused
-            batch.save()
-            if batch.settled:
-                _make_good(smear, batch, by)
-        if receipt.outcome == Outcome.STORED or (batch and smear.images.exists()):
-            request_analysis(smear, delay=0 if batch and not batch.missing else GATHER)
-        trail.record(
-            by,
-            f"image.{receipt.outcome}",
-            f"Not added: {receipt.message}" if receipt.message else f"Uploaded {receipt.name}",
-            smear=smear.pk,
-            after={"sha256": digest},
-        )
-    return receipt
+    reason = reason.strip()
+    if archives.is_archive(file):
+        arrival = Arrival(name, position, hashlib.file_digest(file, "sha256").hexdigest())  # type: ignore[call-overload]
+        try:
+            members = list(archives.members(file))
+            if len(members) > MAX_IMAGES:
+                raise Refused(f"a smear takes at most {MAX_IMAGES:,} images.")
+        except Refused as refusal:
+            arrival.refusal = str(refusal)
+        else:
+            return _unpack(smear, arrival, members, upload, selected, reason, by)
+    else:
+        arrival = arrive(smear, name, position, lambda: file, reason=reason)
+    return _enter(smear, [arrival], upload, selected, reason, by)[0]
 
 
 def acknowledge(smear: Smear, *, by: User) -> Smear:
@@ -106,35 +99,139 @@ def files_left_out(smear: Smear) -> int:
     return sum(smear.uploads.values_list("given_up", flat=True)) + undeclared.values("name").distinct().count()
 
 
+def notices(smear: Smear) -> QuerySet[Receipt]:
+    """Of the files that were not added, unless that has been made good."""
+    unstored = smear.receipts.exclude(outcome=Outcome.STORED).order_by("pk")
+    return unstored.exclude(outcome=Outcome.REFUSED, upload__settled=True, upload__given_up=0)
+
+
+def _unpack(
+    smear: Smear,
+    archive: Arrival,
+    members: list[tuple[str, archives.Opener]],
+    upload: int | None,
+    selected: bool,
+    reason: str,
+    by: User,
+) -> Receipt:
+    with changing(smear.pk) as smear:
+        require_open(smear)
+        batch = _batch(smear, upload, archive.key)
+        own, new = smear.uploads.get_or_create(archive=archive.sha256, defaults={"expected": len(members)})
+        if not (receipt := _earlier(smear, batch, archive.key)):
+            again = "it was sent before, and its files are counted once."
+            receipt = archive.receipt(Outcome.STORED) if new else archive.receipt(Outcome.DUPLICATE, again)
+            _count(smear, batch, receipt, None, by)
+            trail.record(by, "upload.unpacked", f"Opened {archive.name}", smear=smear.pk, after={"files": len(members)})
+    arrivals = (arrive(smear, name, at, opener, reason=reason) for at, (name, opener) in enumerate(members))
+    receipts: list[Receipt] = []
+    while some := list(islice(arrivals, MEMBERS_AT_ONCE)):
+        receipts += _enter(smear, some, own.pk, selected, reason, by)
+    receipt.members = receipts
+    if refused := [member for member in receipts if member.outcome == Outcome.REFUSED]:
+        receipt.outcome = Outcome.REFUSED
+        receipt.filed_under = next((member.filed_under for member in refused if member.filed_under), None)
+        causes = " ".join(member.message for member in refused[:10])
+        receipt.message = f"{archive.name}: {len(refused)} of its {len(receipts)} files could not be added. {causes}"
+    return receipt
+
+
+def _enter(
+    smear: Smear, arrivals: list[Arrival], upload: int | None, selected: bool, reason: str, by: User
+) -> list[Receipt]:
+    receipts = []
+    with changing(smear.pk) as smear:
+        require_open(smear)
+        batch, counted, stored = _batch(smear, upload, arrivals[0].key), False, False
+        for arrival in arrivals:
+            receipt = earlier = _earlier(smear, batch, arrival.key)
+            if not receipt or receipt.outcome == Outcome.REFUSED:  # a refusal need not be final
+                receipt = store(smear, arrival, selected=selected, reason=reason)
+            if earlier and earlier.message == receipt.message:
+                receipt = earlier
+            else:
+                _count(smear, batch, receipt, earlier, by)
+                _record(smear, arrival, receipt, selected, reason, by)
+                counted, stored = True, stored or receipt.outcome == Outcome.STORED
+            receipts.append(receipt)
+        if stored or (counted and batch and smear.images.exists()):
+            request_analysis(smear, delay=0 if batch and not batch.missing else GATHER)
+    return receipts
+
+
+def _batch(smear: Smear, upload: int | None, key: str) -> Upload | None:
+    if upload is not None:
+        if batch := smear.uploads.filter(pk=upload).first():
+            return batch
+        raise Conflict("That upload belongs to another smear.")
+    declared = smear.uploads.filter(archive="").order_by("pk")
+    short = list(declared.filter(settled=False, arrived__lt=F("expected")))
+    if len(short) == 1:
+        return short[0]
+    tried = Receipt.objects.filter(key=key)
+    if short:
+        known = set(tried.values_list("upload", flat=True))
+        return next((batch for batch in short if batch.pk in known), short[0])
+    return declared.filter(pk__in=tried.filter(outcome=Outcome.REFUSED).values("upload")).last()
+
+
+def _earlier(smear: Smear, batch: Upload | None, key: str) -> Receipt | None:
+    """The receipt of the attempt that this one repeats. Outside an upload only a refusal needs remembering."""
+    # By the key alone: given the upload too, SQLite would rather walk through all of its receipts.
+    for receipt in Receipt.objects.filter(key=key):
+        in_place = (receipt.smear_id, receipt.upload_id) == (smear.pk, batch and batch.pk)
+        if in_place and (batch or receipt.outcome == Outcome.REFUSED):
+            return receipt
+    return None
+
+
+def _count(smear: Smear, batch: Upload | None, receipt: Receipt, refused: Receipt | None, by: User) -> None:
+    """Save a receipt, perhaps in the place of one that was `refused`."""
+    receipt.pk, receipt.smear, receipt.upload = refused.pk if refused else None, smear, batch
+    receipt.save()
+    if not batch:
+        return
+    more_refused = (receipt.outcome == Outcome.REFUSED) - bool(refused)
+    batch.arrived += not refused
+    batch.refused += more_refused
+    lacking, was_settled = batch.missing + batch.refused, batch.settled
+    batch.settled = not lacking or (was_settled and more_refused <= 0)
+    batch.given_up = lacking if batch.settled and batch.given_up else 0
+    batch.save()
+    if batch.settled and not was_settled:
+        _make_good(smear, batch, by)
+
+
+def _record(smear: Smear, arrival: Arrival, receipt: Receipt, selected: bool, reason: str, by: User) -> None:
+    summary = f"Not added: {receipt.message}" if receipt.message else f"Uploaded {receipt.name}"
+    stored = receipt.outcome == Outcome.STORED
+    summary += ", as selected cells" if stored and selected else ""
+    trail.record(by, f"image.{receipt.outcome}", summary, smear=smear.pk, after={"sha256": arrival.sha256})
+    if stored and (other := arrival.filed_under):
+        summary = f"Added {receipt.name}, although it is filed under another patient in smear {other.accession}"
+        trail.record(by, "upload.overruled", summary, smear=smear.pk, reason=reason)
+
+
 def _make_good(smear: Smear, batch: Upload, by: User) -> None:
-    """An upload that brings exactly as many new files as an earlier one lacked completes that one too."""
-    new = batch.receipts.filter(outcome=Outcome.STORED).count()
+    """An upload that brings what an earlier one lacked completes that one too."""
+    new = _names(batch, Outcome.STORED)
     for earlier in smear.uploads.filter(settled=False, pk__lt=batch.pk).order_by("pk"):
-        if new == earlier.missing + earlier.refused:
+        refused, lacking = _names(earlier, Outcome.REFUSED), earlier.missing + earlier.refused
+        if earlier.archive:  # only the archive itself knows which members never came
+            brought = not earlier.missing and refused <= new
+        else:  # exactly as many new files; but one image is no amends for a whole archive
+            zips = Counter(name for name in refused.elements() if name.endswith(".zip"))
+            brought = not batch.archive and new.total() == lacking and zips <= new
+        if brought:
             earlier.settled = True
             earlier.save()
-            trail.record(by, "upload.completed", "Completed an earlier upload", smear=smear.pk, after={"files": new})
+            trail.record(
+                by, "upload.completed", "Completed an earlier upload", smear=smear.pk, after={"files": lacking}
+            )
             return
 
 
-def _batch(smear: Smear, upload: int | None) -> Upload | None:
-    if upload is None:
-        return next((batch for batch in smear.uploads.filter(settled=False).order_by("pk") if batch.missing), None)
-    if batch := smear.uploads.filter(pk=upload).first():
-        return batch
-    raise Conflict("That upload belongs to another smear.")
-
-
-def _store(smear: Smear, original: Original, sizes: list[admission.Page], receipt: Receipt) -> None:
-    if twin := smear.originals.filter(sha256=original.sha256).first():
-        receipt.outcome = Outcome.DUPLICATE
-        receipt.message = f"{receipt.name}: the same file as {twin.name}, so it is counted once."
-    elif smear.images.count() + len(sizes) > MAX_IMAGES:
-        receipt.outcome = Outcome.REFUSED
-        receipt.message = f"{receipt.name}: a smear takes at most {MAX_IMAGES:,} images."
-    else:
-        original.save()
-        Image.objects.bulk_create(
-            Image(smear=smear, original=original, page=page.number, width=page.width, height=page.height)
-            for page in sizes
-        )
+def _names(batch: Upload, outcome: Outcome) -> Counter[str]:
+    """Without their folders."""
+    names = batch.receipts.filter(outcome=outcome).values_list("name", flat=True)
+    return Counter(name.rpartition("/")[2].lower() for name in names)

@@ -1,5 +1,7 @@
 """The files of a smear: what was promised, what came, and the pictures in them."""
 
+from collections.abc import Sequence
+
 from django.db import models
 from django.utils import timezone
 
@@ -16,6 +18,7 @@ class Upload(models.Model):
     refused = models.PositiveIntegerField(default=0)
     settled = models.BooleanField(default=False)
     given_up = models.PositiveIntegerField(default=0)  # files that a person chose to go on without
+    archive = models.CharField(max_length=64, blank=True)  # the SHA-256 of the ZIP whose members these files are
 
     def __str__(self) -> str:
         return f"upload {self.pk}"
@@ -40,7 +43,10 @@ class Receipt(models.Model):
     name = models.CharField(max_length=255)
     outcome = models.CharField(max_length=10, choices=Outcome)
     message = models.TextField(blank=True)
+    filed_under = models.BigIntegerField(null=True)  # the other patient's smear for which it was refused
     at = models.DateTimeField(default=timezone.now)
+
+    members: Sequence["Receipt"] = ()  # of an archive that has just been received
 
     def __str__(self) -> str:
         return f"receipt {self.pk}"
@@ -75,6 +81,7 @@ class Image(models.Model):
     page = models.PositiveIntegerField()
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
+    fingerprint = models.CharField(max_length=64, blank=True, db_index=True)  # as in `admission.Page`
     exclusion = models.TextField(blank=True)  # why a person took it out of the smear
     selected = models.BooleanField(default=False)  # of cells that someone picked out, which are no fair sample
 
