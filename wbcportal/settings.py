@@ -30,6 +30,10 @@ AUDIT_KEY_FILE = DATA_DIR / "audit.key"
 DATABASE_URL = "" if DEMO else env.str("DATABASE_URL", "")
 REDIS_URL = "" if DEMO else env.str("REDIS_URL", "")
 PUBLIC_URL = "" if DEMO else env.str("WBC_URL", "").rstrip("/")
+MORE_HOSTS = env.list("WBC_HOSTS", default=[])
+LAN_URL, LAN_NAMES = env.str("WBC_LAN_URL", ""), env.list("WBC_LAN_NAMES", default=[])  # `up --lan` sets these
+LAN_SERVER_KEY, LAN_AUTHORITY_KEY = DATA_DIR / "lan-server.key", DATA_DIR / "lan-authority.key"
+LAN_AUTHORITY = DATA_DIR / "lan-authority.crt"
 
 SQLITE = {
     "ENGINE": "django.db.backends.sqlite3",
@@ -74,6 +78,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "wbcportal.accounts.pairing.confine",
     "wbcportal.accounts.middleware.guard_responses",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -138,7 +143,9 @@ AXES_SENSITIVE_PARAMETERS = ["username", "current", "again", "code", "comment", 
 KNOX_TOKEN_MODEL = "knox.AuthToken"
 OTP_TOTP_ISSUER = "wbcportal"
 
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("WBC_HOSTS", default=[])]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *MORE_HOSTS, *LAN_NAMES]
+if LAN_URL:  # no HSTS, under which a browser offers no way past its warning about the certificate
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]

@@ -4,6 +4,7 @@ import { observe } from "./edits.js";
 import { screensPositive } from "./images.js";
 import { kept } from "./kept.js";
 import { Morphology } from "./morphology.js";
+import { UsePhone } from "./phone.js";
 import { Chooser } from "./progress.js";
 import { Actions } from "./signing.js";
 import { attempt, isOpen, open, state, takesImages } from "./store.js";
@@ -71,7 +72,7 @@ function Method() {
       screened.length > 0 && ["AML screen (classical)", `positive on ${screened.filter(screensPositive).length} of ${some(screened.length, "image")}`],
     ]} />`}
     ${isOpen() && html`<div class="row">
-      ${takesImages() && state.images.length > 0 && html`<${Chooser}>Add images<//><button disabled=${smear.status === "analysing"} onClick=${() => attempt("POST", "reanalyse/")}>Analyse again</button>`}
+      ${takesImages() && state.images.length > 0 && html`<${Chooser}>Add images<//><${UsePhone} /><button disabled=${smear.status === "analysing"} onClick=${() => attempt("POST", "reanalyse/")}>Analyse again</button>`}
       <button onClick=${() => open({ kind: "tally" })}>${kept("tally") || smear.differential.manual ? "Go on counting…" : "Count by hand…"}</button>
       <button onClick=${() => open({ kind: "order" })}>Edit order…</button>
       <button disabled=${(smear.referred && !settings.user.decides) || smear.preliminary || !takesImages()} onClick=${() => open({ kind: "void" })}>Void…</button>

@@ -1,4 +1,5 @@
 // Adding images, and how far their upload and analysis have come.
+import { UsePhone } from "./phone.js";
 import { attempt, isOpen, isSending, open, state, update } from "./store.js";
 import { html, sentence, some, useRef } from "./ui.js";
 import { addFiles, sendFailedAgain } from "./uploads.js";
@@ -19,7 +20,7 @@ export function DropZone() {
   return html`<section class="card drop">
     <h2>Drop this smear's folder of images here</h2>
     <p class="muted">Camera fields or an analyser's single-cell exports: JPEG, PNG, TIFF, BMP, WebP or HEIC.</p>
-    <div class="row"><${Chooser} folder class="primary">Choose a folder<//><${Chooser}>Choose files<//></div>
+    <div class="row"><${Chooser} folder class="primary">Choose a folder<//><${Chooser}>Choose files<//><${UsePhone} /></div>
     ${!state.smear.differential.manual && html`<button class="quiet" onClick=${() => open({ kind: "tally" })}>No images? Count by hand…</button>`}
   </section>`;
 }

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -10,6 +11,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from tests.portal.bench import Person
+from wbcportal.accounts.pairing import make_code
 from wbcportal.audit.models import Event
 from wbcportal.ops.management.commands.up import in_the_clear
 from wbcportal.smears.models import Smear
@@ -45,6 +47,9 @@ TABLE = {
     "patients/<id:patient_id>/new-smear/": BENCH,
     "smears/next/": BENCH,
     "smears/<id:smear_id>/": BENCH,
+    "smears/<id:smear_id>/camera/": BENCH,
+    "smears/<id:smear_id>/pair/": PUBLIC,
+    "authority.crt": PUBLIC,
     "smears/<id:smear_id>/report/": BENCH,
     "smears/<id:smear_id>/report/<id:version>/": BENCH,
     # The admin's pages
@@ -88,6 +93,8 @@ TABLE = {
     SMEAR + "images/selected/": BENCH,
     SMEAR + "images/<id:image_id>/exclude/": BENCH,
     SMEAR + "sheets/<uuid:sheet_id>/": BENCH,
+    SMEAR + "camera/": BENCH,
+    SMEAR + "camera/code/": BENCH,
     # The API: review
     SMEAR + "review/": BENCH,
     SMEAR + "cells/": BENCH,
@@ -222,6 +229,22 @@ def test_every_route_lets_in_those_that_the_table_names_and_no_others(address, r
             if found not in (expected, "no such method"):
                 wrong.append(f"{method} /{route}: {found}")
     assert wrong == []
+
+
+def test_a_phone_that_scanned_a_code_is_nobody_beyond_its_smears_camera_page(staff, address):
+    phone = SimpleNamespace(browser=Client())
+    phone.browser.post(
+        address("smears/<id:smear_id>/pair/"), {"code": make_code(Smear.objects.get().pk, by=staff.user)}
+    )
+    its_own = {
+        "smears/<id:smear_id>/camera/",
+        "sign-out/",
+        *(SMEAR + end for end in ("camera/", "uploads/", "images/")),
+    }
+    guarded = [route for route, row in TABLE.items() if row != PUBLIC]
+    answers = {route: {knock(phone, method, address(route)) for method in ("GET", "POST")} for route in guarded}
+    assert {route for route, found in answers.items() if found != {"asked to sign in"}} == its_own
+    assert knock(phone, "GET", f"/api/v1/smears/{staff.register()}/camera/") == "asked to sign in"
 
 
 def test_an_admins_start_page_shows_no_patient(admin):

@@ -6,6 +6,7 @@ from drf_spectacular.views import SpectacularAPIView
 from wbcportal.api import (
     audit,
     calls,
+    camera,
     cohorts,
     edits,
     finding,
@@ -26,9 +27,9 @@ from wbcportal.api import (
 
 smear = [
     path("", records.OneSmear.as_view(), name="api-smear"),
-    path("uploads/", images.Uploads.as_view()),
+    path("uploads/", images.Uploads.as_view(), name="api-uploads"),
     path("uploads/acknowledge/", images.Acknowledgement.as_view()),
-    path("images/", images.Images.as_view()),
+    path("images/", images.Images.as_view(), name="api-images"),
     path("images/<id:image_id>/picture/", images.ImagePicture.as_view()),
     path("repeats/", review.Repeats.as_view()),
     path("repeats/<id:cell_id>/count/", review.Parting.as_view()),
@@ -36,6 +37,8 @@ smear = [
     path("images/<id:image_id>/exclude/", review.Exclusion.as_view()),
     path("sheets/<uuid:sheet_id>/", images.SheetPicture.as_view()),
     path("review/", station.Review.as_view()),
+    path("camera/", camera.Camera.as_view(), name="api-camera"),
+    path("camera/code/", camera.CameraCode.as_view()),
     path("outlines/", station.Outlines.as_view()),
     path("images/<id:image_id>/cells/", edits.Addition.as_view()),
     path("cells/<id:cell_id>/alike/", review.Alike.as_view()),

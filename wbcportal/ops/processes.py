@@ -64,6 +64,10 @@ class Supervisor:
             _bury(child, None)
 
     def start_web(self, host: str, port: int) -> None:
+        """In the place of any that runs."""
+        for child in [child for child in self.children if child.arguments[0] == "web"]:
+            child.stop()
+            self.children.remove(child)
         self.children.append(Child("web", host, str(port)))
 
     def start_workers(self, number: int) -> None:

@@ -2,6 +2,7 @@
 
 import time
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import authenticate, login
 from django.contrib.auth.decorators import login_not_required
@@ -14,6 +15,7 @@ from django.utils.crypto import constant_time_compare
 
 from wbcportal.accounts import actions, two_step
 from wbcportal.accounts.models import User
+from wbcportal.accounts.pairing import CAMERA_ONLY
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.middleware import seconds_left
 from wbcportal.lab.models import Site
@@ -36,6 +38,8 @@ class SignIn(LoginView):
 
 def _let_in(request: HttpRequest, user: User, to: str = "worklist") -> HttpResponse:
     """Someone who has shown or chosen their password."""
+    if CAMERA_ONLY in request.session:
+        request.session.flush()
     if not two_step.is_on(user):
         login(request, user, BACKEND)
         return redirect(to)
@@ -72,6 +76,9 @@ def session(request: HttpRequest) -> JsonResponse:
 def first_user(request: HttpRequest, key: str) -> HttpResponse:
     if User.objects.exists() or not constant_time_compare(key, actions.first_user_key()):
         return _dead_link(request)
+    if settings.LAN_URL and request.META["REMOTE_ADDR"] not in [name.strip("[]") for name in settings.LAN_NAMES]:
+        detail = "Open this link on the computer that runs the portal, or run `wbcportal adduser` there."
+        return render(request, "error.html", {"title": "Not from the network", "detail": detail}, status=403)
     form = FirstUserForm(request.POST or None)
     if form.is_valid():
         values = form.cleaned_data

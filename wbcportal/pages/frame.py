@@ -7,6 +7,7 @@ from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
+from wbcportal.accounts.pairing import CAMERA_ONLY
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.models import Site
 from wbcportal.pages.calls import alerts
@@ -19,7 +20,8 @@ class FormRenderer(TemplatesSetting):
 
 
 def context(request: HttpRequest) -> dict[str, Any]:
-    user = getattr(request, "user", None)
+    # A phone that is confined to its camera page gets no alerts about other patients.
+    user = None if CAMERA_ONLY in getattr(request, "session", ()) else getattr(request, "user", None)
     return {
         "demo": settings.DEMO,
         "laboratory": SimpleLazyObject(Site.current),

@@ -1,5 +1,7 @@
 """From registering a smear to reading its report."""
 
+from typing import Any
+
 from django.conf import settings as django_settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -9,6 +11,7 @@ from django.utils import timezone
 
 from analysis.imaging.decoding import MAX_BYTES
 from analysis.labels import BLASTS, LEUKOCYTES, Label
+from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.pages.access import faults_on, permitted
@@ -36,9 +39,16 @@ def new_smear(request: HttpRequest, patient_id: int) -> HttpResponse:
 
 def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
     """A shell, which static/smear/ fills from the API."""
-    user, smear, site = permitted(request, Act.VIEW), get_object_or_404(Smear, pk=smear_id), Site.current()
-    settings = {
+    user, smear = permitted(request, Act.VIEW), get_object_or_404(Smear, pk=smear_id)
+    return render(request, "smear.html", {"settings": page_settings(smear, user), "smear": smear, "modules": MODULES})
+
+
+def page_settings(smear: Smear, user: User) -> dict[str, Any]:
+    """`settings` in static/smear/ui.js."""
+    site = Site.current()
+    return {
         "api": reverse("api-smear", args=[smear.pk]),
+        "camera": reverse("camera", args=[smear.pk]),
         "report": reverse("report", args=[smear.pk]),
         "apiRoot": reverse("api-smear", args=[smear.pk]).removesuffix(f"smears/{smear.pk}/"),
         "worklist": reverse("worklist"),
@@ -75,4 +85,3 @@ def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
         "maxBytes": MAX_BYTES,
         "maxImages": MAX_IMAGES,
     }
-    return render(request, "smear.html", {"settings": settings, "smear": smear, "modules": MODULES})

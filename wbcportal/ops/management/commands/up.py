@@ -18,11 +18,11 @@ from analysis.datasets import DatasetError, Sample, read_dataset
 from wbcportal.accounts.models import User
 from wbcportal.audit import chain
 from wbcportal.jobs.sweeper import HEARTBEAT, every, sweep
-from wbcportal.ops import folders, installation
+from wbcportal.ops import folders, installation, lan
+from wbcportal.ops.network import EVERYWHERE, in_url
 from wbcportal.ops.processes import Supervisor
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-EVERYWHERE = ("0.0.0.0", "::")
 
 
 class Command(BaseCommand):
@@ -36,20 +36,29 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--demo", action="store_true", help="use a separate demo, with users and drawn smears")
         parser.add_argument("--samples", type=Path, metavar="DIR", help="with --demo: also seed real smears from DIR")
-        parser.add_argument("--host", default=LOOPBACK[0], help="the address to listen on (default: %(default)s)")
+        parser.add_argument("--lan", action="store_true", help="serve HTTPS on the local network, for phones too")
+        parser.add_argument(
+            "--host", help="the address to listen on (default: 127.0.0.1; with --lan, the private ones)"
+        )
         parser.add_argument("--no-tls", action="store_true", help="allow a --host beyond loopback with no TLS proxy")
         parser.add_argument("--port", type=int, default=installation.DEFAULT_PORT, help="default: %(default)s")
         parser.add_argument(
             "--workers", type=int, default=min(max((os.cpu_count() or 2) // 4, 1), 4), help="default: %(default)s"
         )
 
-    def handle(self, host: str, port: int, workers: int, samples: Path | None, **options: Any) -> None:
+    def handle(self, host: str | None, port: int, workers: int, samples: Path | None, **options: Any) -> None:
         if samples and not settings.DEMO:
             raise CommandError("--samples needs --demo: sample smears never go among a laboratory's own.")
-        if in_the_clear(host) and not (settings.DEMO or options["no_tls"]):
+        if options["lan"] and (options["no_tls"] or settings.PUBLIC_URL):
             raise CommandError(
-                f"On {host}, passwords and patients' records would cross the network unencrypted. Put a TLS proxy "
-                "in front and set WBC_URL to its https:// address, or, on a network that you trust, add --no-tls."
+                "--lan serves HTTPS at an address of its own, so it goes with neither --no-tls nor WBC_URL."
+            )
+        self.lan = lan.Lan(host) if options["lan"] else None
+        host = self.lan.place.listen[0] if self.lan else LOOPBACK[0] if host is None else host
+        if in_the_clear(host) and not (self.lan or settings.DEMO or options["no_tls"]):
+            raise CommandError(
+                f"On {host}, passwords and patients' records would cross the network unencrypted. Add --lan; or put a "
+                "TLS proxy in front and set WBC_URL to its https:// address; or, if you trust it, add --no-tls."
             )
         if workers < 1:
             raise CommandError("--workers must be at least 1, or nothing would be analysed.")
@@ -67,14 +76,16 @@ class Command(BaseCommand):
 
     def run(self, host: str, port: int, workers: int, samples: list[Sample]) -> None:
         reachable = LOOPBACK[0] if host in EVERYWHERE else host
-        named = f"[{reachable}]" if ":" in reachable else reachable
-        installation.LAST_ADDRESS.write_text(f"http://{named}:{port}")
-        os.environ.setdefault("WBC_HOSTS", "*" if host in EVERYWHERE else named)
         installation.prepare()
         with ExitStack() as stack:
             stack.callback(_last_checkpoint)
             supervisor = stack.enter_context(Supervisor())
-            supervisor.start_web(host, port)
+            if self.lan:
+                self.lan.serve(supervisor, port)
+            else:
+                installation.LAST_ADDRESS.write_text(f"http://{in_url(reachable)}:{port}")
+                os.environ.setdefault("WBC_HOSTS", "*" if host in EVERYWHERE else in_url(reachable))
+                supervisor.start_web(host, port)
             supervisor.start_workers(workers)
             threading.Thread(target=every, args=(HEARTBEAT, sweep), daemon=True).start()
             sign_ins = self.sign_ins()
@@ -82,8 +93,10 @@ class Command(BaseCommand):
                 supervisor.tend()
                 time.sleep(0.05)
             self.stdout.write(f"\nwbcportal is running at {installation.address()}/\n\n{sign_ins}")
+            if self.lan:
+                self.stdout.write(self.lan.directions())
             self.stdout.write(f"The data is in {settings.DATA_DIR}. Ctrl-C stops the portal.")
-            if in_the_clear(host):
+            if in_the_clear(host) and not self.lan:
                 self.stdout.write("It listens beyond this computer without TLS: see docs/deployment.md.")
             self.stdout.flush()
             if settings.DEMO:
@@ -93,6 +106,9 @@ class Command(BaseCommand):
                     supervisor.tend()
             while True:
                 supervisor.tend()
+                if self.lan and self.lan.follow(supervisor, port):
+                    self.stdout.write(f"\nwbcportal is now at {installation.address()}/\n\n{self.lan.directions()}")
+                    self.stdout.flush()
                 time.sleep(0.2)
 
     def sign_ins(self) -> str:

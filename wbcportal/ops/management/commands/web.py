@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from functools import partial
 from typing import Any
 
 import waitress
@@ -8,6 +9,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
 from analysis.imaging.decoding import MAX_BYTES
+from wbcportal.ops import tls
 from wbcportal.ops.processes import follow_supervisor
 
 
@@ -23,7 +25,8 @@ class Command(BaseCommand):
         follow_supervisor()
         application = get_wsgi_application()
         get_resolver().check()  # imports the views now, and not during the first request
-        waitress.serve(
+        serve = partial(tls.serve, certificate=settings.LAN_SERVER_KEY) if settings.LAN_URL else waitress.serve
+        serve(
             application,
             host=host,
             port=port,
