@@ -21,9 +21,11 @@ PORTAL_COMMANDS = {
     "resettwostep": "turn off two-step sign-in for a user who lost their phone",
     "token": "print a new API token",
     "verify": "check the audit trail, the signed reports and the stored files",
+    "backup": "back up the running portal, now or every night",
+    "restore": "restore a backup, or move from SQLite to PostgreSQL",
     "newauditkey": "go on after the audit trail's key was lost for good",
     "worker": "run one Celery worker (production)",
-    "scheduler": "run the sweeper, which requeues the jobs of dead workers (production)",
+    "scheduler": "requeue the jobs of dead workers, and make the nightly backup (production)",
 }
 
 
@@ -47,6 +49,7 @@ def main() -> None:
         parsed = parser.parse_args(sys.argv[1:] or [command])
         sys.exit(parsed.run(parsed))
 
+    import django
     from django.core.management import execute_from_command_line
 
     from wbcportal.ops import folders
@@ -54,4 +57,8 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "wbcportal.settings")
     if "--demo" in sys.argv or (command != "up" and folders.only_the_demo_runs()):
         os.environ["WBC_DEMO"] = "true"
+    django.setup()
+    from wbcportal.ops import upgrades
+
+    upgrades.admit(sys.argv[1:])
     execute_from_command_line(["wbcportal", *sys.argv[1:]])

@@ -20,6 +20,7 @@ DEMO = env.bool("WBC_DEMO", False)
 DATA_DIR = folders.data_folder(demo=DEMO)
 try:
     folders.make_private(DATA_DIR)
+    folders.check_format(DATA_DIR)
     SECRET_KEY = env.str("WBC_SECRET_KEY", "") or folders.secret_key(DATA_DIR)
 except OSError as error:
     raise SystemExit(f"Cannot use the data folder: {error}. Name another with WBC_DATA_DIR.") from None
@@ -29,6 +30,7 @@ AUDIT_KEY = "" if DEMO else env.str("WBC_AUDIT_KEY", "")
 AUDIT_KEY_FILE = DATA_DIR / "audit.key"
 DATABASE_URL = "" if DEMO else env.str("DATABASE_URL", "")
 REDIS_URL = "" if DEMO else env.str("REDIS_URL", "")
+S3_URL = "" if DEMO else env.str("WBC_S3_URL", "")
 PUBLIC_URL = "" if DEMO else env.str("WBC_URL", "").rstrip("/")
 MORE_HOSTS = env.list("WBC_HOSTS", default=[])
 LAN_URL, LAN_NAMES = env.str("WBC_LAN_URL", ""), env.list("WBC_LAN_NAMES", default=[])  # `up --lan` sets these

@@ -28,6 +28,7 @@ KINDS = {
     "refusals": ("Refusals", r"^(access|user|signature)\.(refused|locked_out)"),
     "users": ("Users and sign-ins", r"^user\."),
     "settings": ("Settings", r"^(site|thresholds|microscope|lis\.changed|audit\.new_key)"),
+    "backups": ("Backups", r"^backup\."),
 }
 OF_A_PATIENT = [f"patient.{what}" for what in ("registered", "corrected", "merged", "unmerged")]
 COLUMNS = ["event", "time", "who", "smear", "action", "what", "details", "reason", "before", "after", "seal"]

@@ -30,6 +30,7 @@ UNSAID = {
     "referred",
     "is_active",
     "call",
+    "free_bytes",
 }  # for machines, or in the summary's own words
 ECHOED = {"flag", "version", SMUDGES, *GRADED}  # left out where the summary has their first value
 TITLES = GRADED | {
@@ -44,6 +45,7 @@ TITLES = GRADED | {
     "apl": "APL flag",
     "tally": "manual count",
     "tls": "TLS",
+    "held": "sending held after a restore",
     "intervals": "reference interval",
     "phrases": "stock phrase",
     "idle_minutes": "idle time-out",

@@ -8,6 +8,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
+from wbcportal import __version__
+
+FORMAT = 1  # of the folder's layout; the database has its migrations
 DATABASE = "wbcportal.sqlite3"
 
 
@@ -24,6 +27,21 @@ def make_private(folder: Path) -> None:
         with suppress(OSError):  # SQLite's side files come and go, and a backup may be read-only
             if (mode := path.stat().st_mode) & 0o077:
                 path.chmod(mode & 0o700)
+
+
+def check_format(folder: Path) -> None:
+    """A folder from before formats were noted has the first."""
+    path = folder / "format"
+    noted = path.read_text(errors="replace").strip() if path.exists() else ""
+    if not noted:
+        with suppress(OSError):  # it may be read-only, or full
+            path.write_text(f"{FORMAT}\n")
+    elif noted != str(FORMAT):
+        raise too_new(f"The data folder {folder}, which has format {noted[:20]},")
+
+
+def too_new(what: str) -> SystemExit:
+    return SystemExit(f"{what} is from a newer release than this one, {__version__}. Nothing was changed. Upgrade.")
 
 
 def running_lock(folder: Path) -> FileLock:

@@ -3,7 +3,6 @@
 from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 from django.urls import reverse
 from filelock import FileLock
 
@@ -11,6 +10,7 @@ from wbcportal.accounts import actions
 from wbcportal.accounts.models import User
 from wbcportal.audit import chain
 from wbcportal.audit.seals import KeyFault
+from wbcportal.ops import upgrades
 
 LAST_ADDRESS = settings.DATA_DIR / "address"
 DEFAULT_PORT = 8000
@@ -39,8 +39,8 @@ def _connect() -> None:
 def migrate() -> None:
     _connect()
     with FileLock(settings.DATA_DIR / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if upgrades.is_pending():
+            upgrades.copy_database()
             try:
                 call_command("migrate", verbosity=0, skip_checks=True)
             except KeyFault as fault:

@@ -19,7 +19,7 @@ LONGEST_PAUSE = {Progress.WAITING: 60, Progress.REJECTED: 900}  # seconds
 
 def run(job: Job) -> float | None:
     end = time.monotonic() + SLICE
-    while (receiver := Receiver.current()).host and (delivery := _next()):
+    while (receiver := Receiver.current()).host and not receiver.held and (delivery := _next()):
         pause = (delivery.due_at - timezone.now()).total_seconds()
         if pause > 0 or time.monotonic() > end:
             return max(pause, 0)

@@ -72,6 +72,7 @@ class Receiver(models.Model):
     sending_facility = models.CharField(max_length=20, blank=True, help_text="MSH-4")
     application = models.CharField("receiving application", max_length=20, blank=True, help_text="MSH-5")
     facility = models.CharField("receiving facility", max_length=20, blank=True, help_text="MSH-6")
+    held = models.BooleanField(default=False)  # after a restore, until an admin saves these settings
 
     SETTINGS = ("host", "port", "tls", "sending_facility", "application", "facility")
 

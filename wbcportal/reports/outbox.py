@@ -21,6 +21,10 @@ from wbcportal.smears.models import Report
 
 DELIVERY_JOB = "delivery"
 THE_OUTBOX = 1  # the job's one subject: with one job, no two workers can overtake each other
+HELD = (
+    "the portal was restored from a backup. Give up any report that the LIS has had since, or a later version of it, "
+    "and then save the receiver"
+)
 
 
 def post(report: Report) -> None:
@@ -60,6 +64,8 @@ def failing() -> bool:
 
 def standstill() -> str:
     """Why reports are waiting although nothing is being tried, if that is so."""
+    if Receiver.current().held:
+        return HELD
     if not Delivery.objects.filter(state__in=PENDING).exists():
         return ""
     if not Receiver.current().host:
@@ -69,13 +75,18 @@ def standstill() -> str:
     return "" if living_workers().exists() else "no worker is running"
 
 
+def hold() -> None:
+    """After a restore. What waited then may have gone since, and been amended; and a trial copy must send nothing."""
+    Receiver.objects.exclude(host="").update(held=True)
+
+
 @transaction.atomic
 def change_receiver(values: Mapping[str, Any], *, send_backlog: bool = False, by: User) -> Receiver:
     require(by, Act.SETTINGS)
     if settings.DEMO:
         raise ValidationError("The demo sends nothing to a LIS.")
     receiver = Receiver.current()
-    before, after = trail.assign(receiver, values)
+    before, after = trail.assign(receiver, {**values, "held": False})
     receiver.full_clean(validate_unique=False)
     receiver.save()
     now = timezone.now()
@@ -94,6 +105,8 @@ def send_now(delivery_id: int, *, by: User) -> None:
     delivery = _locked(delivery_id, by)
     if not Receiver.current().host:
         raise Conflict("Name a receiver first.")
+    if Receiver.current().held:
+        raise Conflict(f"Nothing is being sent: {HELD}.")
     if not delivery.pending:
         if delivery.replaced:  # type: ignore[attr-defined]
             raise Conflict("This accession has a later report, which this would overwrite in the LIS. Send that one.")

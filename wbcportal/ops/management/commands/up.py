@@ -17,6 +17,7 @@ from filelock import Timeout
 from analysis.datasets import DatasetError, Sample, read_dataset
 from wbcportal.accounts.models import User
 from wbcportal.audit import chain
+from wbcportal.backup import nightly
 from wbcportal.jobs.sweeper import HEARTBEAT, every, sweep
 from wbcportal.ops import folders, installation, lan
 from wbcportal.ops.network import EVERYWHERE, in_url
@@ -88,6 +89,7 @@ class Command(BaseCommand):
                 supervisor.start_web(host, port)
             supervisor.start_workers(workers)
             threading.Thread(target=every, args=(HEARTBEAT, sweep), daemon=True).start()
+            threading.Thread(target=every, args=(nightly.LOOK_EVERY, nightly.tend), daemon=True).start()
             sign_ins = self.sign_ins()
             while not _listening(reachable, port):
                 supervisor.tend()
