@@ -1,6 +1,5 @@
 """Where each file's bytes come from: a disk, or an archive on it."""
 
-import os
 import stat
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from analysis import archives
-from analysis.imaging.limits import MAX_BYTES, TOO_MANY_BYTES, Refused
+from analysis.imaging.limits import Refused, read_whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +21,7 @@ class Source:
     def read(self) -> bytes:
         """Raises Refused."""
         with _refusing(), self.open() as file:
-            if file.seek(0, os.SEEK_END) > MAX_BYTES:
-                raise Refused(TOO_MANY_BYTES)
-            file.seek(0)
-            return file.read()
+            return read_whole(file)
 
 
 def on_disk(path: Path) -> Source:

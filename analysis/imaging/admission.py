@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from analysis.imaging.decoding import Picture, decode, page_numbers
 from analysis.imaging.isolation import Died, isolated
-from analysis.imaging.limits import MAX_BYTES, TOO_MANY_BYTES, Refused
+from analysis.imaging.limits import Refused
 
 SECONDS, SECONDS_A_MEGABYTE, MOST_SECONDS = 20.0, 2, 120  # for each page
 GLANCE = 500  # pixels along the longer side, to which a JPEG may be halved
@@ -35,8 +35,6 @@ def pictures(data: bytes, enough: float = math.inf) -> Generator[tuple[int, Pict
 
 
 def _apart(generate: Callable[..., Iterator[T]], data: bytes, *arguments: object) -> Generator[T, None, None]:
-    if len(data) > MAX_BYTES:
-        raise Refused(TOO_MANY_BYTES)
     seconds = min(SECONDS + SECONDS_A_MEGABYTE * len(data) / 2**20, MOST_SECONDS)
     try:
         yield from isolated(generate, data, *arguments, seconds=seconds)

@@ -1,6 +1,9 @@
 """How large a file may be, and the refusal of one that cannot be read."""
 
+from typing import IO
+
 MAX_BYTES = 256 * 2**20
+MAX_ARCHIVE_BYTES = 2**30  # in one request
 MAX_PIXELS = 250_000_000
 MAX_DECODED_BYTES = 2**30  # of one page, which has to fit in memory whole
 MAX_PAGES = 500
@@ -16,6 +19,13 @@ TOO_MANY_PIXELS = (
 
 class Refused(ValueError):
     """The file cannot be read. The message gives the cause and what to do, but not the file's name."""
+
+
+def read_whole(file: IO[bytes]) -> bytes:
+    if file.seek(0, 2) > MAX_BYTES:
+        raise Refused(TOO_MANY_BYTES)
+    file.seek(0)
+    return file.read()
 
 
 def check_page(pixels: int, decoded_bytes: int = 0) -> None:

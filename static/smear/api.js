@@ -15,7 +15,7 @@ export const address = (path) => (path.startsWith("/") ? settings.apiRoot + path
 export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
 
 /** Sends JSON or a form. XMLHttpRequest, because fetch cannot report an upload's progress. */
-export function request(method, path, body, { onProgress, background } = {}) {
+export function request(method, path, body, { onProgress, background, key } = {}) {
   return new Promise((resolve, reject) => {
     const xhr = new XMLHttpRequest();
     const isForm = body instanceof FormData;
@@ -25,6 +25,7 @@ export function request(method, path, body, { onProgress, background } = {}) {
     xhr.setRequestHeader("X-CSRFToken", csrfToken());
     xhr.setRequestHeader("X-User", settings.user.id);
     if (background) xhr.setRequestHeader("X-Background", "1");
+    if (key) xhr.setRequestHeader("Idempotency-Key", key);
     if (body && !isForm) xhr.setRequestHeader("Content-Type", "application/json");
     if (onProgress) xhr.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     xhr.onloadend = () =>

@@ -2,6 +2,7 @@
 import { Check, Form, Reason } from "./form.js";
 import { act, load, state } from "./store.js";
 import { Field, html, settings, useState } from "./ui.js";
+import { sendHeld } from "./uploads.js";
 
 function Refer() {
   return html`<${Form} title="Refer to a pathologist" button="Refer" send=${({ reason, apl }) => act("POST", "refer/", { reason, apl: Boolean(apl) })}>
@@ -76,4 +77,13 @@ function Exclude({ dialog: { image } }) {
   <//>`;
 }
 
-export const FORMS = { refer: Refer, order: Order, void: Void, exclude: Exclude };
+function Held({ dialog: { held } }) {
+  const warnings = held.flatMap((entry) => entry.warnings);
+  return html`<${Form} title="Add another patient's images" button="Add them" send=${async ({ reason }) => (reason.trim() ? sendHeld(held, reason) : Promise.reject(new Error("Give a reason.")))}>
+    <p>${warnings[0].message}${warnings.length > 1 && ` The same warning stopped ${warnings.length - 1} more.`}</p>
+    <p>If they belong here, the other smear is wrong: have them taken out of it.</p>
+    <${Reason} label="Why do they belong to this patient?" />
+  <//>`;
+}
+
+export const FORMS = { held: Held, refer: Refer, order: Order, void: Void, exclude: Exclude };

@@ -27,7 +27,7 @@ import { Toolbar } from "./toolbar.js";
 import { Trend } from "./trend.js";
 import { Trouble } from "./trouble.js";
 import { html, render, useEffect } from "./ui.js";
-import { addDropped } from "./uploads.js";
+import { addDropped, addPasted } from "./uploads.js";
 import { Viewer } from "./viewer.js";
 
 const TABS = { cells: Gallery, compare: Compare, images: Images, trend: Trend, history: History };
@@ -68,6 +68,13 @@ function onDrag(event) {
   else update({ refusal: "This smear takes no more images." });
 }
 
+function onPaste(event) {
+  if (!event.clipboardData.files.length || !state.smear || document.querySelector("dialog[open]") || event.target.matches?.("textarea, input:not([type=checkbox])")) return;
+  if (takesImages()) addPasted(event.clipboardData);
+  else update({ refusal: "This smear takes no more images." });
+}
+
+document.addEventListener("paste", onPaste);
 for (const type of ["dragover", "dragleave", "drop"]) document.addEventListener(type, onDrag);
 document.addEventListener("keydown", onKey);
 addEventListener("beforeunload", (event) => {

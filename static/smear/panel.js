@@ -5,7 +5,7 @@ import { screensPositive } from "./images.js";
 import { kept } from "./kept.js";
 import { Morphology } from "./morphology.js";
 import { UsePhone } from "./phone.js";
-import { Chooser } from "./progress.js";
+import { Chooser, SelectedChoice } from "./progress.js";
 import { Actions } from "./signing.js";
 import { attempt, isOpen, open, state, takesImages } from "./store.js";
 import { Facts, Field, html, settings, some } from "./ui.js";
@@ -71,6 +71,7 @@ function Method() {
       ["Model", model],
       screened.length > 0 && ["AML screen (classical)", `positive on ${screened.filter(screensPositive).length} of ${some(screened.length, "image")}`],
     ]} />`}
+    ${takesImages() && state.images.length > 0 && html`<${SelectedChoice} />`}
     ${isOpen() && html`<div class="row">
       ${takesImages() && state.images.length > 0 && html`<${Chooser}>Add images<//><${UsePhone} /><button disabled=${smear.status === "analysing"} onClick=${() => attempt("POST", "reanalyse/")}>Analyse again</button>`}
       <button onClick=${() => open({ kind: "tally" })}>${kept("tally") || smear.differential.manual ? "Go on counting…" : "Count by hand…"}</button>

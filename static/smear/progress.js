@@ -1,10 +1,11 @@
 // Adding images, and how far their upload and analysis have come.
+import { Check } from "./form.js";
 import { UsePhone } from "./phone.js";
 import { attempt, isOpen, isSending, open, state, update } from "./store.js";
 import { html, sentence, some, useRef } from "./ui.js";
 import { addFiles, sendFailedAgain } from "./uploads.js";
 
-const STATES = { waiting: "Waiting", sending: "Sending", stored: "Stored", duplicate: "Duplicate", refused: "Refused", failed: "Not sent" };
+const STATES = { waiting: "Waiting", sending: "Sending", stored: "Stored", duplicate: "Duplicate", refused: "Refused", partial: "Part stored", held: "Stopped", failed: "Not sent" };
 
 export function Chooser({ folder, children, ...attributes }) {
   const input = useRef();
@@ -16,11 +17,15 @@ export function Chooser({ folder, children, ...attributes }) {
     <input ref=${input} type="file" hidden multiple webkitdirectory=${folder} onChange=${chosen} />`;
 }
 
+export const SelectedChoice = () =>
+  html`<${Check} checked=${state.asSelected} onChange=${({ target }) => update({ asSelected: target.checked })}>The images I add are of selected cells<//>`;
+
 export function DropZone() {
   return html`<section class="card drop">
     <h2>Drop this smear's folder of images here</h2>
-    <p class="muted">Camera fields or an analyser's single-cell exports: JPEG, PNG, TIFF, BMP, WebP or HEIC.</p>
+    <p class="muted">Camera fields or an analyser's single-cell exports: JPEG, PNG, TIFF, BMP, WebP or HEIC, loose or in a ZIP. You can also paste one.</p>
     <div class="row"><${Chooser} folder class="primary">Choose a folder<//><${Chooser}>Choose files<//><${UsePhone} /></div>
+    <${SelectedChoice} />
     ${!state.smear.differential.manual && html`<button class="quiet" onClick=${() => open({ kind: "tally" })}>No images? Count by hand…</button>`}
   </section>`;
 }
@@ -43,7 +48,7 @@ function Files({ sending }) {
   const { files } = state;
   if (!files.length) return null;
   const done = files.filter((entry) => !isSending(entry)).length;
-  const stored = files.filter((entry) => entry.state === "stored").length;
+  const [stored, partial] = ["stored", "partial"].map((kind) => files.filter((entry) => entry.state === kind).length);
   const first = Math.max(0, Math.min(done - 4, files.length - 8));
   const list = (sending ? files.slice(first, first + 8) : files).map(
     (entry) => html`<li key=${`${entry.upload} ${entry.position}`}>
@@ -51,7 +56,7 @@ function Files({ sending }) {
     </li>`,
   );
   if (!sending) {
-    return html`<details><summary class="muted">${stored} of ${some(files.length, "file")} stored</summary><ul class="files">${list}</ul></details>`;
+    return html`<details><summary class="muted">${stored} of ${some(files.length, "file")} stored${partial > 0 && `, and ${partial} in part`}</summary><ul class="files">${list}</ul></details>`;
   }
   return html`<section class="card stack" aria-label="Upload">
     <h2>Uploading: ${done} of ${some(files.length, "file")}</h2>
@@ -87,17 +92,22 @@ function Unsettled({ sending }) {
   const unsent = state.files.filter((entry) => entry.state === "failed");
   const missing = state.uploads.reduce((sum, upload) => sum + Math.max(upload.expected - upload.arrived, 0), 0);
   const blocking = isOpen() && state.uploads.length > 0 && !sending;
-  const messages = [...unsent, ...state.notices].map((item) => html`<li>${item.message}</li>`);
+  const urgency = (notice) => (notice.filed_under ? 2 : Number(notice.outcome === "refused"));
+  const held = state.files.filter((entry) => entry.state === "held");
+  const messages = [...unsent, ...state.notices.toSorted((a, b) => urgency(b) - urgency(a))].filter((item) => item.message).map((item) => html`<li>${item.message}
+    ${item.filed_under && html` <a href=${`/smears/${item.filed_under}/`} target="_blank">Open that smear</a>`}</li>`);
   if (!blocking) {
     return messages.length > 0 && html`<details class="notice"><summary>${some(messages.length, "file")} not added</summary><ul>${messages}</ul></details>`;
   }
-  const goOn = () => attempt("POST", "uploads/acknowledge/").then(() => update({ files: state.files.filter((entry) => entry.state !== "failed") }));
+  const goOn = () => attempt("POST", "uploads/acknowledge/").then(() => update({ files: state.files.filter((entry) => !["failed", "held"].includes(entry.state)) }));
   return html`<div class="notice caution stack" role="alert">
-    <p><b>${missing ? `${some(missing, "file")} of this smear's upload ${missing === 1 ? "has" : "have"} not arrived.` : "Not every file could be stored."}</b>
-      ${" "}Drop them in again, or go on without them. Until then the smear cannot be signed.</p>
-    ${messages.length > 0 && html`<ul>${messages}</ul>`}
+    <p><b>${held.length ? "These may be another patient's images. Check the slide's label." : missing ? `${some(missing, "file")} of this smear's upload ${missing === 1 ? "has" : "have"} not arrived.` : "Not every file could be stored."}</b>
+      ${" "}${held.length ? "Add them with a reason" : "Drop them in again"}, or go on without them. Until then the smear cannot be signed.</p>
+    ${messages.length > 0 && html`<ul>${messages.slice(0, 8)}</ul>`}
+    ${messages.length > 8 && html`<details><summary>${messages.length - 8} more</summary><ul>${messages.slice(8)}</ul></details>`}
     <div class="row">
       ${unsent.length > 0 && html`<button onClick=${sendFailedAgain}>Send again</button>`}
+      ${held.length > 0 && html`<button onClick=${() => open({ kind: "held", held })}>Add them anyway…</button>`}
       <button onClick=${goOn}>Go on without them</button>
     </div>
   </div>`;

@@ -14,6 +14,7 @@ export const state = {
   undo: [],
   redo: [],
   files: [],
+  asSelected: false, // whether the files that are added next show selected cells
   findings: null, // the stamp at which the cells' places and outlines last may have changed
   rings: {}, // by cell, once they are needed
   selected: new Set(),

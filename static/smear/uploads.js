@@ -1,11 +1,12 @@
 // Sending files: their number first, then one a request, three at a time.
 import { request } from "./api.js";
 import { isSending, load, redrawSoon, state, update } from "./store.js";
-import { pause, settings } from "./ui.js";
+import { newId, pause, settings } from "./ui.js";
 
 const LITTER = /(^|\/)(\.|__MACOSX\/|thumbs\.db$|desktop\.ini$)/i;
 const LANES = 3;
 const TRIES = 4;
+const FULL_DISK = 507;
 let busy = 0;
 
 /** Takes [path, File] pairs. */
@@ -13,10 +14,11 @@ export async function addFiles(found) {
   const files = found.filter(([path]) => !LITTER.test(path.replace(/^\/?[^/]*\/(?=.)/, "")));
   if (!files.length) return update({ refusal: "There are no files in that folder." });
   try {
-    const upload = await request("POST", "uploads/", { expected_images: files.length });
+    const [key, selected] = [newId(), state.asSelected];
+    const upload = await persist(() => request("POST", "uploads/", { expected_images: files.length }, { key }));
     files.sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }));
-    const entries = files.map(([, file], position) => ({ file, position, upload: upload.id, state: "waiting", sent: 0 }));
-    update({ files: [...state.files.filter((entry) => isSending(entry) || entry.state === "failed"), ...entries], refusal: null });
+    const entries = files.map(([, file], position) => ({ file, position, upload: upload.id, selected, state: "waiting", sent: 0 }));
+    update({ files: [...state.files.filter((entry) => isSending(entry) || ["failed", "held"].includes(entry.state)), ...entries], refusal: null });
     sendAll();
   } catch (failure) {
     const tooMany = files.length > settings.maxImages;
@@ -27,6 +29,19 @@ export async function addFiles(found) {
 export function sendFailedAgain() {
   for (const entry of state.files) if (entry.state === "failed") entry.state = "waiting";
   sendAll();
+}
+
+/** Those that another patient has. */
+export function sendHeld(entries, reason) {
+  for (const entry of entries) Object.assign(entry, { state: "waiting", reason });
+  sendAll();
+}
+
+export function addPasted(transfer) {
+  const time = new Date().toLocaleTimeString("en-GB", { timeZone: settings.timeZone }).replaceAll(":", ".");
+  // Browsers give every copied picture the same name.
+  const files = [...transfer.files].map((file) => (file.name === "image.png" ? new File([file], `pasted ${time}.png`) : file));
+  addFiles(files.map((file) => [file.name, file]));
 }
 
 export async function addDropped(transfer) {
@@ -66,20 +81,32 @@ async function runLane() {
 }
 
 async function send(entry) {
-  const { file, upload, position } = entry;
-  if (file.size > settings.maxBytes) {
-    return { state: "failed", message: `${file.name}: it is over the limit of ${Math.round(settings.maxBytes / 2 ** 20)} MB.` };
-  }
+  const { file, upload, position, selected, reason } = entry;
+  const limit = /\.zip$/i.test(file.name) ? settings.maxArchiveBytes : settings.maxBytes;
+  if (file.size > limit) return { state: "failed", message: `${file.name}: it is over the limit of ${Math.round(limit / 2 ** 20)} MB.` };
   const form = new FormData();
-  for (const [name, value] of Object.entries({ file, upload, position })) form.append(name, value);
+  for (const [name, value] of Object.entries({ file, upload, position, selected, ...(reason && { reason }) })) form.append(name, value);
+  try {
+    const receipt = await persist(() => request("POST", "images/", form, { onProgress: (sent) => redrawSoon((entry.sent = sent)) }));
+    return { state: receipt.outcome, sent: 1 };
+  } catch ({ status, body, message }) {
+    if (body.filed_under) return { state: "held", sent: 0, warnings: [body, ...body.members].filter((each) => each.filed_under && !each.members?.length) };
+    if (body.outcome) return { state: body.members.some((member) => member.outcome !== "refused") ? "partial" : "refused", sent: 0 };
+    if (status === FULL_DISK) for (const other of state.files) if (other.state === "waiting") Object.assign(other, { state: "failed", message: null });
+    return { state: "failed", sent: 0, message: `${file.name}: ${message}` };
+  }
+}
+
+/** Tries a few times, and between them waits for as long as the portal is out of reach. */
+async function persist(call) {
   for (let tries = 1; ; tries++) {
     try {
-      const receipt = await request("POST", "images/", form, { onProgress: (sent) => redrawSoon((entry.sent = sent)) });
-      return { state: receipt.outcome, sent: 1 };
+      return await call();
     } catch (failure) {
-      if (failure.body.outcome) return { state: "refused", sent: 0 };
-      if (!failure.passing || tries === TRIES) return { state: "failed", sent: 0, message: `${file.name}: ${failure.message}` };
-      await pause(500 * tries);
+      if (!failure.passing || failure.status === FULL_DISK || tries === TRIES) throw failure;
+      await load();
+      do await pause(500 * tries);
+      while (state.failure?.passing);
     }
   }
 }

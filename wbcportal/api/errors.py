@@ -9,6 +9,7 @@ from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
 from wbcportal.api.retries import Answered
+from wbcportal.lab import disk
 from wbcportal.review.edits import Overtaken
 from wbcportal.smears.changes import Conflict
 
@@ -16,6 +17,8 @@ from wbcportal.smears.changes import Conflict
 def respond(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Answered):
         return error.response
+    if disk.is_full(error):
+        return Response({"detail": disk.FULL}, status=507)
     if isinstance(error, RecursionError):
         return Response({"detail": "The JSON is nested too deeply."}, status=400)
     if isinstance(error, Overtaken):

@@ -21,8 +21,10 @@ ERRORS = {
 }
 ERRORS_OF_CHANGES = {
     "409": f"The record has changed, is not ready or is closed; or the {retries.HEADER} is taken.",
+    "413": "The body is too large.",
     "415": "The body is of another media type.",
     "429": "Locked out after wrong passwords.",
+    "507": "The disk is full, and the change was not saved.",
 }
 RETRY = {
     "in": "header",

@@ -7,12 +7,13 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from wbcportal.audit.seals import KeyFault
+from wbcportal.lab import disk
 
 
 def _respond(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": detail}, status=status)
-    known = request if status not in (400, 500, 503) else None  # the frame needs the database, which may be what broke
+    known = request if status not in (400, 500, 503, 507) else None  # the frame needs the database
     return HttpResponse(render_to_string("error.html", {"title": title, "detail": detail}, known), status=status)
 
 
@@ -30,6 +31,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def broken(request: HttpRequest) -> HttpResponse:
+    if disk.is_full(sys.exception()):
+        return _respond(request, 507, "The disk is full", disk.FULL)
     if isinstance(sys.exception(), KeyFault):
         detail = "The audit trail's key is missing or wrong, so nothing can be saved. `wbcportal verify` says more."
         return _respond(request, 503, "The audit trail cannot be written", detail)

@@ -9,7 +9,7 @@ from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
 
-from analysis.imaging.decoding import MAX_BYTES
+from analysis.imaging.limits import MAX_ARCHIVE_BYTES, MAX_BYTES
 from analysis.labels import BLASTS, LEUKOCYTES, Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may
@@ -83,5 +83,6 @@ def page_settings(smear: Smear, user: User) -> dict[str, Any]:
         "wbcUnit": site.get_wbc_unit_display(),
         "tileMicrons": TILE_MICRONS,
         "maxBytes": MAX_BYTES,
+        "maxArchiveBytes": MAX_ARCHIVE_BYTES,
         "maxImages": MAX_IMAGES,
     }

@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 
 from analysis.archives import Opener
 from analysis.imaging import admission
-from analysis.imaging.limits import MAX_BYTES, Refused
+from analysis.imaging.limits import Refused, read_whole
 from wbcportal.smears.models import Image, Original, Outcome, Receipt, Smear
 
 MAX_IMAGES = 5000
@@ -41,7 +41,7 @@ def arrive(smear: Smear, name: str, position: int | None, opener: Opener, *, rea
     """Decode a file and write it to the file store. One that never gets its row is harmless there."""
     arrival = Arrival(name, position)
     try:
-        data = opener().read(MAX_BYTES + 1)
+        data = read_whole(opener())
         arrival.sha256, arrival.size = hashlib.sha256(data).hexdigest(), len(data)
         if _twin(smear, arrival):
             return arrival

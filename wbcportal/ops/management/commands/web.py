@@ -7,9 +7,9 @@ from django.conf import settings
 from django.core.management import BaseCommand
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
+from waitress.channel import HTTPChannel
 
-from analysis.imaging.decoding import MAX_BYTES
-from wbcportal.ops import tls
+from wbcportal.ops import bodies, tls
 from wbcportal.ops.processes import follow_supervisor
 
 
@@ -25,13 +25,15 @@ class Command(BaseCommand):
         follow_supervisor()
         application = get_wsgi_application()
         get_resolver().check()  # imports the views now, and not during the first request
+        HTTPChannel.parser_class = bodies.Parser
         serve = partial(tls.serve, certificate=settings.LAN_SERVER_KEY) if settings.LAN_URL else waitress.serve
         serve(
             application,
             host=host,
             port=port,
             threads=4,
-            max_request_body_size=MAX_BYTES + (1 << 20),
+            max_request_body_size=bodies.MAX_BODY,
+            recv_bytes=2**18,  # at its own 8 KB, a photo takes hundreds of turns of the loop
             clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,  # it would drop X-Forwarded-Proto
             _quiet=True,
         )
