@@ -43,7 +43,7 @@ const Row = ({ name, verdict, bad, message, children }) => html`<li class=${bad 
 function Photo({ photo }) {
   const { name, state, sent, message } = photo;
   const final = !["waiting", "sending", "stored"].includes(state);
-  return html`<${Row} name=${name} verdict=${NOT_ADDED[state] ?? "Not added"} bad=${final} message=${final && sentence(message.replace(`${name}: `, ""))}>
+  return html`<${Row} name=${name} verdict=${NOT_ADDED[state]} bad=${final} message=${final && sentence(message.replace(`${name}: `, ""))}>
     ${state === "sending" && html`<progress value=${sent} aria-label="Sent so far" />`}
     ${state === "held" && html`<p class="row"><button onClick=${() => again(photo)}>Try again</button><button onClick=${() => discard(photo)}>Discard</button></p>`}
   <//>`;
@@ -54,7 +54,7 @@ function Field({ image }) {
   const found = leukocytes ? some(leukocytes, "leukocyte") : `No ${repeated ? "new " : ""}leukocytes`;
   const overlap = repeated > 0 && `${some(repeated, "cell")} counted in another photo. Move the stage further.`;
   const unusable = status === "waiting" && image.surveyed && message; // the survey knows before the cells are sought
-  return html`<${Row} name=${name} verdict=${unusable ? "Unusable" : (NOT_COUNTED[status] ?? found)} bad=${unusable || !["ok", "waiting"].includes(status)}
+  return html`<${Row} name=${name} verdict=${unusable ? "Unusable" : (NOT_COUNTED[status] ?? found)} bad=${message || status === "failed"}
     message=${[message && sentence(message), overlap].filter(Boolean).join(" ")} />`;
 }
 

@@ -6,7 +6,7 @@ import { newId, pause, settings } from "../smear/ui.js";
 const RETRY = 2000;
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium", timeZone: settings.timeZone });
 
-/** Oldest first. `state` is waiting, sending or held; or else, for the record, duplicate or refused. */
+/** Oldest first. `state` is waiting, sending or held; then stored, duplicate or refused. */
 export const photos = [];
 export const unsent = () => photos.filter((photo) => photo.bytes);
 let changed;
@@ -51,7 +51,8 @@ export async function add(file) {
       Object.assign(photo, { state: "refused", message: "The phone could not read it. Take it again." });
     }
   }
-  photos.push(photo);
+  const read = (each) => ["duplicate", "refused"].includes(each.state); // or they would stand above newer verdicts
+  photos.splice(0, Infinity, ...photos.filter((each) => !read(each)), photo);
   sendAll();
 }
 

@@ -16,7 +16,7 @@ import { Opinion } from "./opinion.js";
 import { resume, unsaved } from "./outbox.js";
 import { Palette } from "./palette.js";
 import { Panel } from "./panel.js";
-import { Phone } from "./phone.js";
+import { Pairing } from "./phone.js";
 import { DropZone, Progress } from "./progress.js";
 import { dropOvertaken, focusCursor } from "./selection.js";
 import { look } from "./shown.js";
@@ -31,7 +31,7 @@ import { addDropped, addPasted } from "./uploads.js";
 import { Viewer } from "./viewer.js";
 
 const TABS = { cells: Gallery, compare: Compare, images: Images, trend: Trend, history: History };
-const DIALOGS = { ...FORMS, ...SIGNING_DIALOGS, misfiled: MoveImages, phone: Phone, explanation: Explanation, grading: Grading, comment: Comment, tally: Tally, keys: KeyMap };
+const DIALOGS = { ...FORMS, ...SIGNING_DIALOGS, misfiled: MoveImages, pairing: Pairing, explanation: Explanation, grading: Grading, comment: Comment, tally: Tally, keys: KeyMap };
 
 function Station() {
   useEffect(look);

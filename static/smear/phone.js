@@ -6,9 +6,9 @@ import { html, Modal, patientName, settings, some, useEffect, useState } from ".
 /** On a phone, it goes straight to the camera page. */
 export const UsePhone = () => (matchMedia("(pointer: coarse) and (max-width: 600px)").matches
   ? html`<a class="button" href=${settings.camera}>Use the camera</a>`
-  : html`<button onClick=${() => open({ kind: "phone" })}>Use a phone…</button>`);
+  : html`<button onClick=${() => open({ kind: "pairing" })}>Use a phone…</button>`);
 
-export function Phone() {
+export function Pairing() {
   const [{ code, failure, old }, setAnswer] = useState({});
   const [before] = useState(state.images.length);
   const ask = () => request("POST", "camera/code/").then((code) => setAnswer({ code }), (failure) => setAnswer({ failure }));

@@ -38,6 +38,9 @@ def test_images_go_with_their_labels_and_can_come_back(staff):
         assert [each["reason"] for each in staff.get(f"smears/{smear}/history/?action={action}")] == ["The other slide"]
     assert move(staff, wrong, right, chosen).status_code == 409
     assert staff.upload(right, *files[0]).json()["outcome"] == "duplicate"
+    assert "moved to another smear" in staff.upload(wrong, *files[0]).json()["message"]
+    again = staff.register(patient=staff.smear(right)["patient"])
+    assert [staff.upload(again, *files[at], reason="").status_code for at in (0, 2)] == [201, 409]
 
     assert move(staff, right, wrong).status_code == 200
     drain()

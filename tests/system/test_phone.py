@@ -123,11 +123,12 @@ def test_a_phone_adds_fields_through_a_dropped_connection_and_a_lapsed_session(l
     check(phone)
     phone.context.set_offline(False)
     expect(count).to_contain_text("2 of 100 leukocytes")
+    expect(latest).to_contain_text("1 leukocyte")
 
     phone.route("**/uploads/", lambda route: route.abort())
     photograph(fields[2])
     expect(latest).to_contain_text("Not sent yet")
-    phone.context.clear_cookies()
+    phone.locator("header form").evaluate("form => fetch(form.action, {method: 'POST', body: new FormData(form)})")
     expect(phone.get_by_text("You are signed out").locator("visible=true").first).to_be_visible()
     context = phone.context
     phone.close()

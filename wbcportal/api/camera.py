@@ -19,7 +19,7 @@ from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Status
-from wbcportal.smears.readings import live_cells, standing
+from wbcportal.smears.readings import found_cells, selected_images, standing
 
 LATEST = 30  # images
 THIS_COMPUTER = ("localhost", "127.", "[::1]")
@@ -34,16 +34,17 @@ class Camera(Endpoint):
         smear = self.smear()
         trail.record_view(self.user, smear.pk)
         images = list(smear.images.select_related("original").order_by("-pk")[:LATEST])
-        cells = live_cells(smear).filter(image__in=images).select_related("prediction")
-        read = [(cell.image_id, cell.repeats_id, standing(cell)) for cell in cells]
+        cells = found_cells(smear).filter(image__in=images).select_related("prediction").defer("rings")
+        selected = selected_images(smear)
+        read = [(cell.image_id, cell.repeats_id, standing(cell, selected)) for cell in cells]
         counted = Counter(image for image, repeats, r in read if not repeats and r.counted and r.label in LEUKOCYTES)
         repeated = Counter(image for image, repeats, _ in read if repeats)
         return Response(
             {
                 "patient": PatientOut(smear.patient).data,
-                **{name: getattr(smear, name) for name in ("accession", "status", "takes_images", "leukocytes")},
+                **{name: getattr(smear, name) for name in ("accession", "status", "takes_images", "unfinished")},
+                "leukocytes": smear.leukocytes,
                 "target": smear.differential["target"],
-                "unfinished": smear.unfinished,
                 "stalled": smear.status == Status.ANALYSING and not living_workers().exists(),
                 "images": [
                     ImageOut(image).data | {"leukocytes": counted[image.pk], "repeated": repeated[image.pk]}

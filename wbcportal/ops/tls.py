@@ -31,11 +31,13 @@ def serve(application: WSGIApplication, certificate: Path, *, host: str, port: i
         return application(environ | {"REMOTE_ADDR": peer}, start_response)
 
     async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if not (peer := writer.get_extra_info("peername")):  # it has left already
+            return
         with socket.socket() as inner, closing(writer), suppress(OSError):
             inner.setblocking(False)
             inner.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             await asyncio.get_running_loop().sock_connect(inner, behind.getsockname())
-            peers[own := str(inner.getsockname()[1])] = writer.get_extra_info("peername")[0]
+            peers[own := str(inner.getsockname()[1])] = peer[0]
             try:
                 await asyncio.gather(_inward(reader, inner), _outward(inner, writer))
             finally:

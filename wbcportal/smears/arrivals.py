@@ -60,7 +60,9 @@ def store(smear: Smear, arrival: Arrival, *, selected: bool, reason: str) -> Rec
     if arrival.refusal:
         return arrival.receipt(Outcome.REFUSED, arrival.refusal)
     if twin := _twin(smear, arrival):
-        return arrival.receipt(Outcome.DUPLICATE, f"the same file as {twin}, so it is counted once.")
+        counted = smear.images.filter(original__sha256=arrival.sha256, exclusion="").exists()
+        fate = "so it is counted once" if counted else "which was excluded or moved to another smear"
+        return arrival.receipt(Outcome.DUPLICATE, f"the same file as {twin}, {fate}.")
     if not arrival.pages:
         return arrival.receipt(Outcome.REFUSED, "its copy left this smear just now; send it again.")
     other = arrival.filed_under = arrival.filed_under or _other_patients(smear, arrival)  # it may have come meanwhile

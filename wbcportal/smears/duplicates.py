@@ -33,7 +33,7 @@ def likely_duplicates(people: Sequence[Patient]) -> list[list[Likeness]]:
     everyone = dict(zip(keys, people, strict=True)) | known
     by_number, names = defaultdict(list), _Names()
     for key, person in everyone.items():
-        by_number[search.bare(key)].append(key)
+        by_number[person.mrn_bare or search.bare(key)].append(key)
         names.add(key, person)
 
     def standing(key: str) -> Patient:
@@ -61,28 +61,30 @@ class _Names:
 
     def __init__(self) -> None:
         self.words: dict[str, list[str]] = {}
-        self.index: dict[tuple[object, ...], set[str]] = defaultdict(set)
+        self.index: dict[tuple[object, ...], list[str]] = defaultdict(list)
         self.near = cache(self._near)
 
     def add(self, key: str, person: Patient) -> None:
         if born := person.birth_date:
-            self.words[key] = words = _words(person)
-            self.index[born, "letters", _letters(person)].add(key)
+            words, letters = _spelt(person)
+            self.words[key] = words
+            self.index[born, "letters", letters].append(key)
             for word in words:
                 for spelling in _spellings(word):
-                    self.index[born, len(words) == 1, spelling].add(key)
+                    self.index[born, len(words) == 1, spelling].append(key)
 
     def like(self, person: Patient) -> Iterator[str]:
         """Those with the same letters in any order, and those where one name has all the words of the other."""
-        born, words = person.birth_date, _words(person)
-        yield from self.index.get((born, "letters", _letters(person)), ())
+        born, (words, letters) = person.birth_date, _spelt(person)
+        yield from self.index.get((born, "letters", letters), ())
         sharing = sorted((self.near(born, False, word) for word in words), key=len)
-        # Whoever shares two words is also in another set than the largest.
+        # Whoever shares two words is also in another list than the largest.
         for keys in [*(self.near(born, True, word) for word in words), *(sharing[:-1] or sharing)]:
             yield from (key for key in keys if _covers(*sorted([words, self.words[key]], key=len)))
 
-    def _near(self, born: object, one_word: bool, word: str) -> set[str]:
-        return set().union(*(self.index.get((born, one_word, spelling), ()) for spelling in _spellings(word)))
+    def _near(self, born: object, one_word: bool, word: str) -> list[str]:
+        """In a fixed order, so that a warning names the same people each time."""
+        return sorted({key for spelling in _spellings(word) for key in self.index.get((born, one_word, spelling), ())})
 
 
 def _covers(shorter: list[str], longer: list[str]) -> bool:
@@ -96,14 +98,10 @@ def _covers(shorter: list[str], longer: list[str]) -> bool:
     return True
 
 
-def _words(person: Patient) -> list[str]:
-    """Without initials."""
+def _spelt(person: Patient) -> tuple[list[str], str]:
+    """A name's words without initials, and all its letters in order."""
     words = re.findall(r"\w+", search.fold(person.name).replace("'", ""))
-    return [word for word in words if len(word) > 1 or not word.isascii()]
-
-
-def _letters(person: Patient) -> str:
-    return "".join(sorted(filter(str.isalnum, search.fold(person.name))))
+    return [word for word in words if len(word) > 1 or not word.isascii()], "".join(sorted("".join(words)))
 
 
 @lru_cache(4096)

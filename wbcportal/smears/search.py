@@ -26,6 +26,8 @@ def bare(mrn_key: str) -> str:
 def fold(text: str) -> str:
     """Text without case or accents."""
     letters = unicodedata.normalize("NFKD", text.casefold().translate(STROKED))
+    if letters.isascii():
+        return letters
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
