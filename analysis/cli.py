@@ -26,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method",
         default=METHODS[0],
         metavar="M",
-        help=f"{' or '.join(METHODS)}, a variant such as classical:paper, or a model's folder (default: %(default)s)",
+        help=f"{' or '.join(METHODS)}, a variant such as classical:paper, a model's folder, "
+        "or a site model's file (default: %(default)s)",
     )
     parser.add_argument(
         "--layout",

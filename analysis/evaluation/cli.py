@@ -21,7 +21,10 @@ _EVERY_SPLIT = "all"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help="a folder with an images.csv, or a folder per class")
     parser.add_argument(
-        "--method", default="neural", metavar="M", help="a method, a variant or a model folder (default: %(default)s)"
+        "--method",
+        default="neural",
+        metavar="M",
+        help="a method, a variant, a model's folder or a site model's file (default: %(default)s)",
     )
     parser.add_argument(
         "--split",

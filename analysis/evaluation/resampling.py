@@ -21,7 +21,7 @@ LEFT_SHIFTED = {
 FIVE_PERCENT_BLASTS = {BLASTS: 5}
 
 # A healthy adult's differential, in percent: data sets hold far more eosinophils and basophils than blood does.
-_USUAL = {
+USUAL = {
     frozenset({Label.SEGMENTED_NEUTROPHIL, Label.NEUTROPHIL}): 57,
     frozenset({Label.BAND_NEUTROPHIL}): 3,
     LYMPHOCYTES: 30,
@@ -39,9 +39,9 @@ def resample(outcomes: Sequence[Outcome], recipe: Mapping[frozenset[Label], int]
     """
     cells = [outcome for outcome in outcomes if outcome.sample.kind == "cell"]
     mature = [outcome for outcome in cells if outcome.truth in MATURE]
-    families = [next(family for family in _USUAL if outcome.truth in family) for outcome in mature]
+    families = [next(family for family in USUAL if outcome.truth in family) for outcome in mature]
     sizes = Counter(families)
-    draws = [(mature, CELLS - sum(recipe.values()), np.array([_USUAL[family] / sizes[family] for family in families]))]
+    draws = [(mature, CELLS - sum(recipe.values()), np.array([USUAL[family] / sizes[family] for family in families]))]
     for labels, count in recipe.items():
         pool = [outcome for outcome in cells if outcome.truth in labels]
         draws.append((pool, count, np.ones(len(pool))))

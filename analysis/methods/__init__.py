@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:  # `--help` lists METHODS, and should not wait for numpy
     from analysis.imaging.decoding import Picture
     from analysis.labels import Label
+    from analysis.methods.neural import Neural
     from analysis.methods.observer import Observer
     from analysis.methods.scene import Scene
     from analysis.results import Calibration, Findings
@@ -32,23 +33,36 @@ class Method(Protocol):
 def load(name: str) -> Method:
     """A method, ready to use. Call it after any fork: ONNX Runtime's threads do not survive one.
 
-    `name` is one of METHODS or the folder of a trained model. A classical one may end in a variant,
-    as in `classical:paper`. Raises ValueError, saying what to do.
+    `name` is one of METHODS, the folder of a trained model, or a site model's file. A classical one may end in a
+    variant, as in `classical:paper`. Raises ValueError, saying what to do.
     """
     if name == "neural":
-        return _neural(None)
+        return shipped()
     if (Path(name) / "finder.onnx").is_file():
         return _neural(Path(name).resolve())
+    if Path(name).is_file():
+        try:
+            with Path(name).open("rb") as file:
+                return shipped().at_site(file)
+        except OSError as error:
+            raise ValueError(f"{name} cannot be opened ({error.strerror}).") from error
     for base, variant in ((name, None), name.rpartition(":")[::2]):  # a folder's own name may hold a colon
         if base == "classical":
             return _classical(None, variant)
         if base and Path(base).is_dir():
             return _classical(Path(base).resolve(), variant)
-    raise ValueError(f"There is no method {name!r}; choose from {', '.join(METHODS)}, or give a model's folder.")
+    raise ValueError(
+        f"There is no method {name!r}; choose from {', '.join(METHODS)}, or give a model's folder or file."
+    )
+
+
+def shipped() -> Neural:
+    """The `neural` method, which site models build on."""
+    return _neural(None)
 
 
 @cache
-def _neural(folder: Path | None) -> Method:
+def _neural(folder: Path | None) -> Neural:
     from analysis.methods.neural import Neural
 
     return Neural(folder) if folder else Neural()

@@ -25,7 +25,8 @@ class Act(StrEnum):
     SETTINGS = "change the site's settings"
     USERS = "manage users"
     THRESHOLDS = "see the thresholds"
-    APPROVE = "approve a change of thresholds"
+    SITE_MODELS = "see and fit site models"
+    APPROVE = "approve a change of thresholds or model"
     ACCOUNT = "manage their own account"
 
 
@@ -48,6 +49,7 @@ ROLES = {
     Act.SETTINGS: {Role.ADMIN},
     Act.USERS: {Role.ADMIN},
     Act.THRESHOLDS: {Role.PATHOLOGIST, Role.ADMIN},
+    Act.SITE_MODELS: {Role.PATHOLOGIST, Role.ADMIN},
     Act.APPROVE: {Role.PATHOLOGIST},
     Act.ACCOUNT: set(Role),
 }

@@ -26,7 +26,7 @@ def change_site(values: Mapping[str, Any], *, by: User) -> set[str]:
     require(by, Act.SETTINGS)
     if unknown := values.keys() - set(Site.settable()):
         raise ValidationError(f"This cannot be set here: {', '.join(sorted(unknown))}.")
-    site = _locked_site()
+    site = locked_site()
     if "intervals" in values:  # another order is no change
         site.intervals, values = in_order(site.intervals), {**values, "intervals": in_order(values["intervals"])}
     before, after = trail.assign(site, values)
@@ -45,7 +45,7 @@ def change_site(values: Mapping[str, Any], *, by: User) -> set[str]:
 def propose_thresholds(values: Mapping[str, float], reason: str, *, by: User) -> None:
     """Nothing changes until a pathologist approves. It replaces an earlier proposal."""
     require(by, Act.SETTINGS)
-    site = _locked_site()
+    site = locked_site()
     proposed = thresholds.departures(site.thresholds | dict(values))
     before, after = _differences(site, proposed)
     if not after:
@@ -63,7 +63,7 @@ def decide_thresholds(proposal: str, *, approve: bool, reason: str = "", by: Use
     """`proposal` is the id of the one that was seen. An admin may withdraw it, but not approve it."""
     withdrawn = not approve and may(by, Act.SETTINGS)
     require(by, Act.SETTINGS if withdrawn else Act.APPROVE)
-    site = _locked_site()
+    site = locked_site()
     if not site.proposal or site.proposal["id"] != proposal:
         raise ValidationError("That proposal has been decided or replaced since you saw it. Nothing was changed.")
     before, after = _differences(site, site.proposal["thresholds"])
@@ -77,7 +77,7 @@ def decide_thresholds(proposal: str, *, approve: bool, reason: str = "", by: Use
         trail.record(by, "thresholds.rejected", summary, reason=reason)
 
 
-def _locked_site() -> Site:
+def locked_site() -> Site:
     return Site.objects.select_for_update().get_or_create(pk=1)[0]
 
 

@@ -2,6 +2,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils import timezone
 from tzlocal import get_localzone_name
 
 from analysis.flags import Rules
@@ -130,3 +131,45 @@ class Site(models.Model):
     def wbc_factor(self) -> int:
         """How many of the entry unit make 1 ×10⁹/L."""
         return 1000 if self.wbc_unit == WbcUnit.PER_MICROLITRE else 1
+
+
+class Standing(models.TextChoices):
+    FITTING = "fitting"
+    TOO_FEW = "too_few", "Too few cells"
+    REFUSED = "refused"
+    WAITING = "waiting", "Waiting for approval"
+    DISCARDED = "discarded", "Discarded for a newer fit"
+    REJECTED = "rejected"
+    IN_USE = "in_use", "Approved"
+    REPLACED = "replaced"
+    ROLLED_BACK = "rolled_back", "Rolled back"
+
+
+class SiteModel(models.Model):
+    """One fit to this laboratory's signed smears. Its standing changes under the site's lock."""
+
+    standing = models.CharField(max_length=12, choices=Standing)
+    network = models.CharField(max_length=80)  # the version whose embeddings it reads
+    version = models.CharField(max_length=80, blank=True)  # as runs and reports name it
+    file = models.BinaryField()  # in the row, so that every worker has it once it is approved
+    progress = models.FloatField(default=0)  # 0 to 1
+    problem = models.TextField(blank=True)  # why it cannot be approved
+    evidence = models.JSONField(null=True)  # an `analysis.adaptation.judging.Evidence`
+    asked_by = models.CharField(max_length=150)
+    asked_at = models.DateTimeField(default=timezone.now)
+    decided_by = models.CharField(max_length=150, blank=True)  # last; the audit trail has each decision
+    decided_at = models.DateTimeField(null=True)
+    reason = models.TextField(blank=True)
+    replaced = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")  # what a roll-back restores
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["standing"],
+                condition=models.Q(standing__in=["fitting", "waiting", "in_use"]),
+                name="one_site_model_a_stage",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"site model {self.pk}"

@@ -68,3 +68,7 @@ class MicroscopeForm(forms.ModelForm):
     class Meta:
         model = Microscope
         fields = ["name", "microns_per_pixel"]
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(label="Reason", max_length=1000, widget=forms.Textarea({"rows": 2}))

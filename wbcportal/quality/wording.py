@@ -60,8 +60,8 @@ def sections(found: Validation) -> Iterator[Section]:
         f"{flag.asked_in_vain:,} of those without.{doubt}",
         ["", "Smears", "Result (95% interval)"],
         [
-            ["Sensitivity: flagged, of those with blasts", *_share(flag.sensitivity)],
-            ["Specificity: not flagged, of those without", *_share(flag.specificity)],
+            ["Sensitivity: flagged, of those with blasts", *share(flag.sensitivity)],
+            ["Specificity: not flagged, of those without", *share(flag.specificity)],
         ],
     )
     if found.cells:
@@ -96,7 +96,7 @@ def sections(found: Validation) -> Iterator[Section]:
         "earlier months. The table has the last twelve.",
         ["Month of collection", "Smears", "Agreement", "Earlier months", "Drift"],
         [
-            [f"{m.start:%B %Y}", f"{m.smears:,}", _percent(m.agreement), _percent(m.baseline), _drift(m)]
+            [f"{m.start:%B %Y}", f"{m.smears:,}", percent(m.agreement), percent(m.baseline), _drift(m)]
             for m in found.months[-12:]
         ],
         [charts.monthly(found.months)] if len(found.months) > 1 else [],
@@ -114,8 +114,8 @@ def _cells(cells: Cells, latest: str) -> Iterator[Section]:
         f"exact, and widened where resampling whole patients shows that their cells fail together.{latest}",
         ["Signed class", "Cells", "Sensitivity (95% interval)", "Cells", "Precision (95% interval)"],
         [
-            *([spoken(name), *_share(score.sensitivity), *_share(score.precision)] for name, score in scored.items()),
-            ["All cells", *_share(cells.agreement), "", ""],
+            *([spoken(name), *share(score.sensitivity), *share(score.precision)] for name, score in scored.items()),
+            ["All cells", *share(cells.agreement), "", ""],
         ],
     )
     answers = [name for name in cells.classes if any(name in row for row in cells.confusion.values())]
@@ -134,15 +134,15 @@ def _drift(month: drift.Month) -> str:
     return "Drifted" if month.drifted else "No" if month.judged else "Too few to tell"
 
 
-def _percent(share: float | None) -> str:
-    return NONE if share is None else f"{_points(share)}%"
+def percent(part: float | None) -> str:
+    return NONE if part is None else f"{_points(part)}%"
 
 
-def _share(share: Estimate | None) -> list[str]:
-    if not share or share.low is None or share.high is None:
+def share(estimate: Estimate | None) -> list[str]:
+    if not estimate or estimate.low is None or estimate.high is None:
         return [NONE, NONE]
-    value, low, high = map(_points, (share.value, share.low, share.high))
-    return [f"{share.count:,} of {share.n:,}", f"{value}% ({low}–{high})"]
+    value, low, high = map(_points, (estimate.value, estimate.low, estimate.high))
+    return [f"{estimate.count:,} of {estimate.n:,}", f"{value}% ({low}–{high})"]
 
 
 def _points(share: float) -> str:

@@ -8,6 +8,7 @@ from analysis.labels import UNREPORTED
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
+from wbcportal.lab.site_models import method_for
 from wbcportal.review.edits import once
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.findings import double_of, save_addition
@@ -23,7 +24,7 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
     A cell that is known there but not counted, such as one cut by the edge or called an artefact, is counted
     instead of a new one.
     """
-    from analysis import methods, pipeline  # the web server loads the engine only if someone asks
+    from analysis import pipeline  # the web server loads the engine only if someone asks
     from wbcportal.smears.repeats import counted_elsewhere
 
     require(by, Act.REVIEW)
@@ -32,7 +33,7 @@ def add_cell(image: Image, x: float, y: float, *, edit: UUID, by: User) -> tuple
     if image.problem or not (calibration := image.calibrated):
         raise Conflict("Cells can be added only to a usable image that has been analysed.")
     # The engine is slow, so it works before the smear is locked.
-    method = methods.load(image.smear.method)
+    method = method_for(image.smear.method)
     picture = picture_of(image, pipeline.side_needed(image.width, image.height, calibration))
     seen = pipeline.cell_at(method, picture, calibration, x, y)
     twin = counted_elsewhere(seen.fingerprint, image)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wbcportal.lab.site_models import network_of
 from wbcportal.smears import packing
 from wbcportal.smears.models import Cell
 from wbcportal.smears.readings import live_cells
@@ -10,12 +11,14 @@ ALIKE = 0.85  # docs/reviewing.md says how this was chosen
 
 
 def likeness(cell: Cell) -> list[tuple[int, float]]:
-    """The other cells of the smear that the same model saw, as (id, cosine similarity), the most alike first.
+    """The other cells of the smear that the same network saw, as (id, cosine similarity), the most alike first.
 
     A method with no embedding is judged by its class probabilities.
     """
     assert cell.prediction
-    cells = live_cells(cell.smear).filter(prediction__run__model=cell.prediction.run.model).order_by("pk")
+    network = network_of(cell.prediction.run.model)
+    runs = [pk for pk, model in cell.smear.runs.values_list("pk", "model") if network_of(model) == network]
+    cells = live_cells(cell.smear).filter(prediction__run__in=runs).order_by("pk")
     rows = list(cells.values_list("pk", "prediction__embedding__vector", "prediction__probabilities"))
     ids = [pk for pk, _, _ in rows]
     if cell.pk not in ids:

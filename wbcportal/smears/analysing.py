@@ -11,10 +11,12 @@ from wbcportal import __version__
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
 from wbcportal.lab.models import Site
+from wbcportal.lab.site_models import method_for
 from wbcportal.smears import opinions, repeats, sharing
 from wbcportal.smears.examining import each, examine
 from wbcportal.smears.findings import save_findings
 from wbcportal.smears.models import Image, Smear
+from wbcportal.smears.readings import hold_suspects
 
 # Each new file can change the scale, so cells are found once files have stopped coming for this many seconds.
 PAUSE_UNDECLARED = 0.7
@@ -32,7 +34,7 @@ def run(job: Job) -> float | None:
     smear = Smear.objects.get(pk=job.subject)
     if not smear.takes_images:
         return None
-    method = methods.load(smear.method)
+    method = method_for(smear.method)
     engine = f"{__version__} {method.name} {method.model}"
     others, rest = sharing.at_work(job), None if job.lane else PATIENCE
     images = list(smear.images.filter(exclusion="", failed=False).select_related("original").order_by("pk"))
@@ -66,11 +68,14 @@ def _pause(smear: Smear) -> float:
 
 def _survey(job: Job, images: list[Image], engine: str) -> None:
     surveys = dict(each(images, lambda image, picture: pipeline.survey(picture)))
+    remodelled = any(image.engine and image.analysed for image in images)
     for image in images:
         image.analysed, image.failed = False, image not in surveys
         if survey := surveys.get(image):
             image.engine, image.survey, image.problem = engine, asdict(survey), survey.problem or ""
-    with queue.saving(job):
+    with queue.saving(job) as smear:
+        if remodelled and smear.takes_images:
+            hold_suspects(smear)
         _save(images, "engine", "survey")
 
 

@@ -1,9 +1,9 @@
 """The second-opinion job: the other method, over the images as the primary analysis calibrated them."""
 
-from analysis import methods
 from wbcportal.audit import trail
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
+from wbcportal.lab.site_models import method_for
 from wbcportal.smears import opinions
 from wbcportal.smears.examining import examine, first_slice
 from wbcportal.smears.findings import save_findings
@@ -20,7 +20,7 @@ def run(job: Job) -> float | None:
     if not smear.takes_images or not waiting:
         return None
     batch = first_slice(waiting)
-    examined = examine(smear, methods.load(opinions.other_method(smear)), {i: i.calibrated for i in batch})
+    examined = examine(smear, method_for(opinions.other_method(smear)), {i: i.calibrated for i in batch})
 
     with queue.saving(job) as locked:
         if not locked.takes_images or locked.method != smear.method:

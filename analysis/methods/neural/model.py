@@ -13,6 +13,7 @@ from analysis.labels import Label
 
 SHIPPED = Path(__file__).parents[2] / "weights" / "cellnet"
 SETTINGS, CELL, FINDER, FAMILIAR = "settings.json", "cell.onnx", "finder.onnx", "familiar.npz"
+REFERENCE = "reference.npz"
 FORMAT = 1
 UNCALIBRATED = "uncalibrated"  # the version while a model is still being made
 

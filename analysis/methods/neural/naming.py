@@ -1,12 +1,17 @@
 """From the network's probabilities to a label."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
-from analysis.labels import IMMATURE_GRANULOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
+from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
 from analysis.methods.neural.model import Thresholds
 
 # Doubt between a band and a segmented neutrophil is no doubt that the cell is a neutrophil.
 _FAMILY_OF = {label: family for family in (NEUTROPHILS, LYMPHOCYTES, IMMATURE_GRANULOCYTES) for label in family}
+
+
+def meant_by(label: Label) -> Set[Label]:
+    """The network's classes that a person's label allows, if it has any of them."""
+    return {Label.BLAST} if label in BLASTS else NEUTROPHILS if label is Label.NEUTROPHIL else {label}
 
 
 def family_odds(odds: Mapping[Label, float], label: Label) -> float:

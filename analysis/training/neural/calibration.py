@@ -37,7 +37,7 @@ class Seen:
 def familiar(network: Network, material: Material, course: Naming, rng: Generator) -> Familiar:
     """From training cells, half as they are and half altered, so that another stain alone does not make one strange."""
     rows = [course.draw(rng) for _ in range(min(_FAMILIAR_CELLS, 4 * len(material.cells)))]
-    seen = _look("Noting familiar cells", network, material, course, [(r, n % 2 == 1) for n, r in enumerate(rows)], rng)
+    seen = look("Noting familiar cells", network, material, course, [(r, n % 2 == 1) for n, r in enumerate(rows)], rng)
     embeddings = np.array([each.answer.embedding for each in seen], float)
     classes = np.unique(
         [(fitting_classes(each.row.label) * each.answer.probabilities).argmax() for each in seen], return_inverse=True
@@ -53,16 +53,15 @@ def calibrate(
 ) -> tuple[Thresholds, dict[str, object]]:
     """The thresholds for a network that has the default ones so far, and a record of what set them."""
     views = [(row, altered) for row in held_out for altered in (False, True)]
-    seen = _look("Calibrating", network, material, course, views, rng)
+    seen = look("Calibrating", network, material, course, views, rng)
     strangeness = [network.familiar.strangeness(each.answer.embedding) for each in seen if each.altered]
     thresholds = network.thresholds = replace(
         network.thresholds,
         temperature=_temperature([each for each in seen if not each.altered]),
         strangeness=float(np.quantile(strangeness, 1 - _STRANGE_SHARE)),
     )
-    # Among a leukaemic patient's "lymphocytes" and "monocytes" are mislabelled blasts.
-    leukaemic = {row.group for row in material.cells if row.label in BLASTS or row.apl is not None}
-    healthy = [each for each in seen if each.altered and each.row.group not in leukaemic]
+    ill = leukaemic(material)
+    healthy = [each for each in seen if each.altered and each.row.group not in ill]
     worst = _worst_blast_odds(network, healthy, rng)
     alarms = {name: float(np.quantile(worst, 1 - _FALSE_ALARMS[name])) for name in ("possible_blast", "blast")}
     apl_line, patients = _apl_line([each for each in seen if each.row.apl is False], rng)
@@ -84,7 +83,12 @@ def calibrate(
     }
 
 
-def _look(
+def leukaemic(material: Material) -> set[str]:
+    """The patients among whose "lymphocytes" and "monocytes" are mislabelled blasts."""
+    return {row.group for row in material.cells if row.label in BLASTS or row.apl is not None}
+
+
+def look(
     title: str, network: Network, material: Material, course: Naming, views: list[tuple[int, bool]], rng: Generator
 ) -> list[Seen]:
     seen = []

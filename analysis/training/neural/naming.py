@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from analysis.imaging.arrays import GLASS
-from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
+from analysis.labels import IMMATURE_GRANULOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
+from analysis.methods.neural.naming import meant_by
 from analysis.methods.neural.network import Network
 from analysis.training.neural.altering import altered, turned
 from analysis.training.neural.cellnet import CLASSES
@@ -43,19 +44,18 @@ def fitting_classes(label: Label | None) -> np.ndarray:
     """Which of the network's classes a label allows."""
     if label is Label.UNCLASSIFIED:
         return np.array([each not in (Label.PLATELET, Label.ARTEFACT) for each in CLASSES])
-    meant = {Label.BLAST} if label in BLASTS else NEUTROPHILS if label is Label.NEUTROPHIL else {label}
-    return np.array([each in meant for each in CLASSES])
+    return np.array([label is not None and each in meant_by(label) for each in CLASSES])
 
 
 class Naming:
     def __init__(self, material: Material, rows: Sequence[int], teacher: Network) -> None:
         self._material, self._teacher = material, teacher
-        self._rows = [row for row in rows if fitting_classes(material.cells[row].label).any()]
-        cells = [material.cells[row] for row in self._rows]
+        self.rows = [row for row in rows if fitting_classes(material.cells[row].label).any()]
+        cells = [material.cells[row] for row in self.rows]
         kinds = [(CLASSES[fitting_classes(cell.label).argmax()], cell.source) for cell in cells]
         self._shares = _shares(kinds, _EMPHASIS), _shares(kinds, _EMPHASIS_ELSEWHERE)
-        fields = [row for row in self._rows if material.cells[row].label in _UNTAUGHT]
-        self._grounds = fields or self._rows
+        fields = [row for row in self.rows if material.cells[row].label in _UNTAUGHT]
+        self._grounds = fields or self.rows
         self._taught: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def altered(self, specimen: Specimen, rng: Generator) -> Specimen:
@@ -98,7 +98,7 @@ class Naming:
         return (naming + 0.3 * scoring * (batch["apl"] >= 0)).mean() + 3 * outlining
 
     def draw(self, rng: Generator, *, elsewhere: bool = False) -> int:
-        return self._rows[min(int(np.searchsorted(self._shares[elsewhere], rng.random())), len(self._rows) - 1)]
+        return self.rows[min(int(np.searchsorted(self._shares[elsewhere], rng.random())), len(self.rows) - 1)]
 
 
 def lean_to_neutrophils(network: nn.Module) -> nn.Module:

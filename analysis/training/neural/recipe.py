@@ -24,6 +24,7 @@ from analysis.training.neural.fitting import Schedule, fit
 from analysis.training.neural.holding_out import LISTING, held_out_groups
 from analysis.training.neural.material import Material, gather
 from analysis.training.neural.naming import Naming, fitting_classes, lean_to_neutrophils
+from analysis.training.neural.reference import reference
 from analysis.training.workers import Workers
 
 WORK = "work"  # the folder, within the model's, from which an interrupted run goes on
@@ -83,6 +84,8 @@ def finish(out: Path, material: Material, course: Naming, held_out: Sequence[int
     thresholds, record = calibration.calibrate(network, material, course, held_out, rng)
     digest = hashlib.sha256(b"".join((out / name).read_bytes() for name in (model.CELL, model.FINDER)))
     version = f"cellnet-{digest.hexdigest()[:8]}"
+    network.version, network.thresholds = version, thresholds
+    reference(network, storage.head(out / model.CELL), material, course, held_out, rng).save(out)
     return _write(out, version, thresholds, network.familiar, {"training": training, "calibration": record})
 
 

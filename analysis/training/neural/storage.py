@@ -62,7 +62,17 @@ def save(network: nn.Module, path: Path) -> None:
 
 
 def restore(network: nn.Module, path: Path) -> None:
-    stored = {each.name.removesuffix(_HALF): each for each in onnx.load(path).graph.initializer}
+    stored = _weights(path)
     for name, values in network.state_dict().items():
         if values.is_floating_point():
-            values.copy_(torch.tensor(numpy_helper.to_array(stored[f"network.{name}"])))
+            values.copy_(torch.tensor(stored[f"network.{name}"]))
+
+
+def head(path: Path) -> np.ndarray:
+    """The cell network's last layer, [d + 1, classes], with its bias as the last row."""
+    stored = _weights(path)
+    return np.vstack([stored["network.name.weight"].T, stored["network.name.bias"]]).astype(np.float32)
+
+
+def _weights(path: Path) -> dict[str, np.ndarray]:
+    return {each.name.removesuffix(_HALF): numpy_helper.to_array(each) for each in onnx.load(path).graph.initializer}

@@ -92,7 +92,7 @@ class Prediction(AppendOnly):
 
 
 class Embedding(models.Model):
-    """Kept apart, as it is large and seldom read. It compares only with those of the same run's model."""
+    """Kept apart, as it is large and seldom read. It compares only with those of the same network."""
 
     prediction = models.OneToOneField(Prediction, models.PROTECT, primary_key=True)
     vector = models.BinaryField()  # float16

@@ -1,0 +1,140 @@
+"""A candidate site model, with the evidence for it, the reasons to refuse it, and what that evidence cannot show."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.model_selection import GroupKFold
+
+from analysis.adaptation import scoring
+from analysis.adaptation.fitting import ENOUGH_BLASTS, ENOUGH_ILL_PATIENTS, fit
+from analysis.adaptation.scoring import OnReference, OnSite
+from analysis.adaptation.signed import Signed
+from analysis.evaluation.estimates import Estimate
+from analysis.labels import Label
+from analysis.methods.neural.network import Network
+from analysis.methods.neural.reference import Reference
+from analysis.methods.neural.site import SiteModel
+
+FEWEST_CELLS = 50
+FOLDS = 5
+NETWORK, IN_USE, CANDIDATE = "network", "in_use", "candidate"
+
+# How much worse than the network alone a candidate may do on the reference cells. Any fit moves a few either way.
+_LEEWAY = {
+    "accuracy": (-0.02, "It names fewer of the reference cells rightly"),
+    "blast_recall": (-0.02, "It finds fewer of the reference blasts"),
+    "normal_flagged": (0.15, "It flags more normal smears made of reference cells"),
+    "blasts_unflagged": (0.001, "It reads more smears with reference blasts as normal"),
+}
+_MORE_FALSE_FLAGS = 0.05  # of the site's smears without blasts
+_FEW_PATIENTS, _FEW_CELLS = 10, 20
+_BATCH = 1000  # cells that are scored between two reports of progress
+
+
+class TooFew(ValueError):
+    """There is too little to learn from."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The scores are by NETWORK, CANDIDATE and, if there is a site model already, IN_USE."""
+
+    cells: int
+    checked: int
+    smears: int
+    patients: int
+    site: dict[str, OnSite]
+    reference: dict[str, OnReference]
+    refusals: list[str]
+    cautions: list[str]
+
+
+def candidate(
+    cells: Signed,
+    network: Network,
+    reference: Reference,
+    in_use: SiteModel | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> tuple[SiteModel, Evidence]:
+    """A model fitted on all the cells. Each is scored by another, fitted without its patient. Raises TooFew."""
+    if (usable := np.count_nonzero(cells.weights)) < FEWEST_CELLS:
+        raise TooFew(f"Signed smears hold {usable} cells to learn from, and {FEWEST_CELLS} are needed. Sign more.")
+    patients = len(set(cells.patients))
+    groups = cells.patients if patients > 1 else np.arange(len(cells)) % FOLDS
+    folds = list(GroupKFold(min(FOLDS, len(set(groups)))).split(groups, groups=groups))
+    done = 0.0
+
+    def pause() -> None:
+        progress(done)
+
+    def score(rows: np.ndarray, model: SiteModel | None) -> Iterator[scoring.Answer]:
+        for start in range(0, len(rows), _BATCH):
+            pause()
+            yield from scoring.answers(cells.embeddings[rows[start : start + _BATCH]], network, reference, model)
+
+    held_out: dict[int, scoring.Answer] = {}
+    for learnt, held in folds:
+        held_out.update(zip(held, score(held, fit(cells[learnt], network, reference, pause)), strict=True))
+        done += 1 / (len(folds) + 2)
+    every = np.arange(len(cells))
+    models: dict[str, SiteModel | None] = {NETWORK: None, IN_USE: in_use} if in_use else {NETWORK: None}
+    site = {key: scoring.on_site(cells, list(score(every, model))) for key, model in models.items()}
+    site[CANDIDATE] = scoring.on_site(cells, [held_out[row] for row in range(len(cells))])
+    done += 1 / (len(folds) + 2)
+    fitted = models[CANDIDATE] = fit(cells, network, reference, pause)
+    checks = {key: scoring.on_reference(network, reference, model) for key, model in models.items()}
+    return fitted, Evidence(
+        cells=int(cells.named.sum()),
+        checked=int((cells.named & cells.checked).sum()),
+        smears=len(set(cells.smears)),
+        patients=patients,
+        site=site,
+        reference=checks,
+        refusals=[*_harms_reference(checks[NETWORK], checks[CANDIDATE]), *_harms_site(site[NETWORK], site[CANDIDATE])],
+        cautions=list(_cautions(site, patients, fitted)),
+    )
+
+
+def _harms_reference(before: OnReference, after: OnReference) -> Iterator[str]:
+    for figure, (leeway, harm) in _LEEWAY.items():
+        was, now = getattr(before, figure), getattr(after, figure)
+        if (now - was) / leeway > 1:
+            yield f"{harm}: {now:.1%}, against the network's {was:.1%}."
+
+
+def _harms_site(before: OnSite, after: OnSite) -> Iterator[str]:
+    for was, now, leeway, harm in (
+        (before.blasts_unflagged, after.blasts_unflagged, 0, "It flags no cell in {} smears signed with blasts"),
+        (before.normal_flagged, after.normal_flagged, _MORE_FALSE_FLAGS, "It flags {} smears signed without blasts"),
+    ):
+        if was and now and now.value - was.value > leeway:
+            yield f"{harm.format(f'{now.count} of {now.n}')}, against the network's {was.count}."
+
+
+def _cautions(site: dict[str, OnSite], patients: int, fitted: SiteModel) -> Iterator[str]:
+    new, old = site[CANDIDATE], site.get(IN_USE, site[NETWORK])
+    if patients == 1:
+        yield "All the cells are one patient's, so only cells could be held out. The figures flatter the candidate."
+    elif patients < _FEW_PATIENTS:
+        yield f"{patients} patients are too few to tell how it will do on the next one, whatever the intervals say."
+    if new.agreement and old.agreement and new.agreement.value <= old.agreement.value:
+        yield "It agrees with the signed labels no more often than the model in use."
+    if _count(new.classes.get(Label.LYMPHOCYTE)) < _FEW_CELLS or not new.normal_flagged:
+        yield (
+            "There are too few lymphocytes, or smears without blasts, to show that it leaves your normal smears "
+            "unflagged. It may take more lymphocytes for blasts."
+        )
+    if not fitted.knows_blasts:
+        yield (
+            f"Until {ENOUGH_BLASTS} blasts from {ENOUGH_ILL_PATIENTS} patients are signed, it keeps every blast that "
+            "the network sees, false ones too."
+        )
+    if _count(new.checked) < _FEW_CELLS:
+        yield "Hardly any labels were changed or confirmed one by one, so it has little to learn from."
+    if IN_USE in site:
+        yield "The site model in use may have learnt from these patients, which flatters it."
+
+
+def _count(estimate: Estimate | None) -> int:
+    return estimate.n if estimate else 0

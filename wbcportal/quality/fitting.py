@@ -1,0 +1,66 @@
+"""The job that fits a site model and judges it."""
+
+import time
+from dataclasses import asdict
+from io import BytesIO
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from analysis import methods
+from analysis.methods.neural.reference import read_reference
+from analysis.methods.neural.site import read_site_model
+from wbcportal.audit import trail
+from wbcportal.jobs import queue
+from wbcportal.jobs.models import Job
+from wbcportal.jobs.worker import give_way
+from wbcportal.lab.models import SiteModel, Standing
+from wbcportal.lab.site_models import applied
+from wbcportal.quality.signed_cells import signed_cells
+from wbcportal.quality.site_models import refit_if_outdated
+
+PAUSE_EVERY = 0.3  # seconds
+READING = 0.3  # the share of the progress that reading the cells makes up
+
+
+def prepare() -> None:
+    refit_if_outdated()
+
+
+def run(job: Job) -> None:
+    from analysis.adaptation.judging import TooFew, candidate  # or every worker would wait for scikit-learn
+
+    row, paused = SiteModel.objects.filter(pk=job.subject, standing=Standing.FITTING), time.monotonic()
+    if not row.exists():
+        return
+
+    def progress(share: float) -> None:
+        """A fit cannot be cut into slices, so it stops now and then to let a smear's analysis through."""
+        nonlocal paused
+        if time.monotonic() - paused > PAUSE_EVERY:
+            row.update(progress=share)
+            give_way(job)
+            paused = time.monotonic()
+
+    cells, network = signed_cells(lambda share: progress(READING * share)), methods.shipped().network
+    in_use = read_site_model(BytesIO(model.file)) if (model := applied()) else None
+    result: dict[str, Any]
+    try:
+        with threadpool_limits(1):
+            fitted, evidence = candidate(
+                cells, network, read_reference(), in_use, lambda share: progress(READING + (1 - READING) * share)
+            )
+    except TooFew as error:
+        result, summary = {"standing": Standing.TOO_FEW, "problem": str(error)}, "Found too few cells for a site model"
+    else:
+        result = {
+            "standing": Standing.REFUSED if evidence.refusals else Standing.WAITING,
+            "problem": " ".join(evidence.refusals),
+            "version": fitted.version,
+            "file": fitted.to_bytes(),
+            "evidence": asdict(evidence),
+        }
+        summary = f"Fitted {'and refused ' * bool(evidence.refusals)}the site model {fitted.version}"
+    with queue.saving(job):
+        row.update(**result, network=network.version, progress=1)
+        trail.record(trail.ANALYSIS, "site_model.fitted", summary, reason=result["problem"])
