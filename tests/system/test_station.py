@@ -9,7 +9,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from analysis.results import Layout
-from tests.slides import drawn
+from tests.slides import drawn, overlapping
 from tests.system.portal import PASSWORD, Portal
 from tests.system.test_browser import MARKUP, button, enter, region, tiles
 
@@ -86,6 +86,19 @@ def relabel(script, smear, cells, label):
 
 def cells(script, smear, label=None):
     return [cell for cell in script.call("GET", f"smears/{smear}/cells/").json() if label in (None, cell["label"])]
+
+
+def test_overlapping_fields_show_what_was_dropped_and_ask_for_more(script, analysed, visit):
+    page = visit(smear := analysed(overlapping()), "pathologist")
+    expect(page.get_by_text("Only 9 cells: add fields.")).to_be_visible()
+    page.get_by_role("navigation", name="Views").get_by_role("button", name="Images").click()
+    page.get_by_text("dropped, so that each cell counts once").click()
+    assert not Axe().run(page, options=WCAG).response["violations"]
+    button(page, "Two cells: count both").first.click()
+    expect(page.get_by_text("Only 10 cells: add fields.")).to_be_visible()
+    page.get_by_label("All these images are selected cells").click()
+    expect(page.get_by_text("10 selected cells outside the percentages")).to_be_visible()
+    assert script.finished(smear)["differential"]["leukocytes"] == 0
 
 
 def test_five_wrong_labels_in_a_hundred_are_corrected_and_signed_in_thirty_keystrokes(script, analysed, visit):
