@@ -30,7 +30,6 @@ _NEAREST_IN_SIZE = 5000  # a cell is compared with no more than these, so that t
 _SAME = 0.88  # in `train`, two cells reach 0.7, and two views of one have 0.9 or more
 _SAME_ALONE = 0.95  # with no red cell near, two round cells reach 0.9
 _LEAST_SHARED = 0.15  # of a fingerprint
-_FURTHEST = 4 * _PER_MICRON  # between the middles, or it is the neighbour that was laid on itself
 
 
 class Pair(NamedTuple):
@@ -91,7 +90,8 @@ def are_one_cell(one: bytes, other: bytes, warp: Plane) -> bool:
     except cv2.error:  # how OpenCV says that they do not fit
         return False
     most, least = np.linalg.svd(fitted[:, :2], compute_uv=False)
-    if not 0.7 < least <= most < min(1.4, 1.1 * least) or np.hypot(*(fitted @ [*_MIDDLE, 1] - _MIDDLE)) > _FURTHEST:
+    neighbours = np.hypot(*(fitted @ [*_MIDDLE, 1] - _MIDDLE)) > max(one[0], other[0]) / 2  # one place, but two cells
+    if neighbours or not 0.7 < least <= most < min(1.4, 1.1 * least):
         return False
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     laid, lit = (cv2.warpAffine(plane, fitted, (_SIDE, _SIDE), flags=flags) for plane in (b, lit_b))
@@ -130,7 +130,7 @@ def _spectra(green: Green) -> Iterator[tuple[Plane, NDArray[np.complex64], float
     both, centres = np.dstack([detail, green > 0]), [_MIDDLE]
     if len(beyond := np.argwhere((green == 0) & _CORE)):  # a cut cell's middle is nearer the edge than it seems
         outward = (beyond.mean(axis=0)[::-1] - _MIDDLE).astype(np.float32)
-        centres += [_MIDDLE + outward / (np.hypot(*outward) + 1e-6) * microns * _PER_MICRON for microns in (1.5, 3)]
+        centres += [_MIDDLE + outward / (np.hypot(*outward) + 1e-6) * _PER_MICRON * step for step in (1.5, 3, 4.5)]
     for centre in centres:
         rings, lit = cv2.split(cv2.remap(both, _RINGS + centre, None, cv2.INTER_LINEAR))
         rings = rings - lit * (rings.sum(axis=1) / (lit.sum(axis=1) + 1e-6))[:, None]

@@ -38,7 +38,7 @@ export function Flags({ cells }) {
     isOpen() && flags.cells.aml !== flags.aml && `As the cells now stand: “${flags.cells.message}”. The flag holds until a pathologist decides it.`,
     isOpen() && alarming && state.smear.unfinished && `Not final: ${state.smear.unfinished}.`,
     unusable > 0 && `${unusable} of ${some(state.images.length, "image")} could not be used: see Images.`,
-    state.repeats.length > 0 && `${some(state.repeats.length, "repeated view")} of a cell dropped: see Images.`,
+    state.repeats.length > 0 && `${some(state.repeats.length, "repeated view")} dropped: see Images.`,
     selected > 0 && `${some(selected, "selected cell")} outside the percentages.`,
     state.left_out > 0 && `${some(state.left_out, "file")} meant for this smear could not be added.`,
     age !== null && age < 18 && "The model saw no children in training.",
