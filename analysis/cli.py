@@ -20,7 +20,7 @@ __all__ = ["add_arguments", "run"]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="*", type=Path, metavar="PATH", help="images, or folders or ZIP archives of them"
+        "paths", nargs="*", type=Path, metavar="PATH", help="images, folders or ZIP archives of them, or whole slides"
     )
     parser.add_argument(
         "--method",
@@ -49,6 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="more images, of cells that someone picked out: they raise flags but give no percentages",
     )
+    parser.add_argument(
+        "--target", type=_target, metavar="N", help="how many leukocytes to count on a whole slide (default: 400)"
+    )
     parser.add_argument("--json", action="store_true", help="print every image and cell as JSON")
     parser.add_argument("--overlays", type=Path, metavar="DIR", help="save each image with its cells drawn on")
 
@@ -57,6 +60,7 @@ def run(options: argparse.Namespace) -> int:
     """The exit status: 0, 1 if a file was refused, or 2 if a path or the method cannot be used."""
     isolation.prepare(1 if len(options.paths) == 1 and options.paths[0].is_file() else 2)
     from analysis.pipeline import analyse
+    from analysis.results import SLIDE_TARGET
 
     if not (paths := options.paths + options.selected):
         return _fail("Name the images, or a folder of them.")
@@ -67,7 +71,8 @@ def run(options: argparse.Namespace) -> int:
     try:
         if options.overlays:
             _prepare_overlays(options.overlays, paths)
-        result = analyse(paths, options.method, options.layout, options.microns_per_pixel, options.selected)
+        target = options.target or SLIDE_TARGET
+        result = analyse(paths, options.method, options.layout, options.microns_per_pixel, options.selected, target)
         if options.overlays:
             _save_overlays(result, options.overlays)
     except OSError as error:
@@ -91,6 +96,14 @@ def _profile(text: str) -> float:
     return microns
 
 
+def _target(text: str) -> int:
+    from analysis.results import SLIDE_TARGETS
+
+    if not SLIDE_TARGETS[0] <= int(text) <= SLIDE_TARGETS[1]:
+        raise argparse.ArgumentTypeError(f"{text} is not between {SLIDE_TARGETS[0]} and {SLIDE_TARGETS[1]} leukocytes")
+    return int(text)
+
+
 def _prepare_overlays(folder: Path, paths: list[Path]) -> None:
     for path in paths:
         if folder.resolve().is_relative_to(path.resolve()) or (
@@ -105,13 +118,18 @@ def _prepare_overlays(folder: Path, paths: list[Path]) -> None:
 def _save_overlays(result: Analysis, folder: Path) -> None:
     from analysis.imaging.overlay import overlay
     from analysis.imaging.rendering import to_jpeg
+    from analysis.imaging.slides.regions import read_region
 
     for number, image in enumerate(result.images, 1):
-        if image.status == "ok":
-            # The number is the image's place in the output, and keeps files of one name apart.
-            name = f"{number:04d}-{image.path.stem[:50]}.jpg"
+        # The number is the image's place in the output, and keeps files of one name apart.
+        name = f"{number:04d}-{image.path.stem[:50]}"
+        if image.slide:
+            for region, found in image.slide.findings.items():
+                pixels = overlay(read_region(image.path, region), found.cells)
+                (folder / f"{name}-{region.box[0]}-{region.box[1]}.jpg").write_bytes(to_jpeg(pixels))
+        elif image.status == "ok":
             cells = [cell.uncounted() if cell in image.repeats else cell for cell in image.cells]
-            (folder / name).write_bytes(to_jpeg(overlay(image.picture(), cells)))
+            (folder / f"{name}.jpg").write_bytes(to_jpeg(overlay(image.picture(), cells)))
 
 
 def _table(result: Analysis) -> str:
@@ -133,7 +151,7 @@ def _table(result: Analysis) -> str:
         page = f", page {image.page + 1}" if image.page else ""
         for other, count in Counter(place["path"] for place in image.repeats.values()).items():
             lines.append(f"  {image.path}{page}: dropped {count} of its cells, which {other} shows too")
-        if image.status != "ok":
+        if image.status != "ok" or image.slide:
             lines.append(f"  {image.path}{page}: {str(image.message).removeprefix(f'{image.path.name}: ')}")
     lines += ["", f"{'':<28}{'Cells':>6}{'Result':>12}{'95% interval':>15}"]
     for line in differential["lines"]:

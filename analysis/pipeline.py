@@ -17,13 +17,15 @@ from analysis.imaging import admission
 from analysis.imaging.decoding import Picture, Refused, decode
 from analysis.imaging.quality import caveat, problem_at_scale
 from analysis.imaging.scale import NO_SCALE, calibrate
+from analysis.imaging.slides.regions import RegionPicture
 from analysis.imaging.survey import SURVEY_SIDE, survey
 from analysis.methods import Method
 from analysis.methods.explanation import explanation
 from analysis.methods.pointing import pointed_at
 from analysis.methods.scene import Scene
 from analysis.repeats import View, same_cells, to_drop
-from analysis.results import Box, Calibration, Cell, Findings, Layout, Survey
+from analysis.results import SLIDE_TARGET, Box, Calibration, Cell, Findings, Layout, Survey
+from analysis.slides import SlideCount, count_slide, holds_slide
 from analysis.sources import Source, on_disk, unpacked
 from analysis.threads import in_parallel
 from analysis.trace import Stage, Trace
@@ -61,7 +63,8 @@ def examine(method: Method, picture: Picture, survey: Survey, calibration: Calib
         return Findings([], survey.problem or NO_SCALE)
     if problem := problem_at_scale(survey, calibration):
         return Findings([], problem)
-    return method.analyse(picture, calibration)
+    findings = method.analyse(picture, calibration)
+    return picture.own(findings) if isinstance(picture, RegionPicture) else findings
 
 
 def explain(method: Method, picture: Picture, calibration: Calibration, box: Box) -> Trace:
@@ -99,26 +102,28 @@ class ImageResult:
     duplicate_of: Path | None = None
     screen: float | None = None  # as in `Findings`
     source: Source | None = field(default=None, repr=False, compare=False)  # by default, the file at `path`
+    slide: SlideCount | None = None  # if it is a whole slide; its `cells` are then those of all its regions
 
     def picture(self, enough: float = math.inf) -> Picture:
         """Decode the page again; results hold no pixels. Raises Refused."""
         return decode((self.source or on_disk(self.path)).read(), self.page, enough)
 
     def as_json(self) -> dict[str, Any]:
+        sized = self.survey or self.slide
         return {
             "path": str(self.path),
             "page": self.page,
             "status": self.status,
             "message": self.message,
-            "width": self.survey and self.survey.width,
-            "height": self.survey and self.survey.height,
+            "width": sized and sized.width,
+            "height": sized and sized.height,
             "microns_per_pixel": self.calibration and self.calibration.microns_per_pixel,
             "scale_from": self.calibration and self.calibration.scale_from,
             "layout": self.calibration and str(self.calibration.layout),
             "duplicate_of": self.duplicate_of and str(self.duplicate_of),
             "screen": self.screen and round(self.screen, 4),
             "cells": [_cell_json(cell, self.calibration, self.repeats.get(cell)) for cell in self.cells],
-        }
+        } | ({"regions": self.slide.as_json()} if self.slide else {})
 
 
 @dataclass(frozen=True)
@@ -145,12 +150,14 @@ def analyse(
     layout: Layout = Layout.AUTO,
     profile: float | None = None,
     selected: Collection[Path] = (),
+    target: int = SLIDE_TARGET,
 ) -> Analysis:
     """Analyse files, folders and archives as one smear. Raises FileNotFoundError for a missing path or empty folder.
 
     `profile` is a calibrated microscope's µm a pixel. An image is needed twice, for its survey and for its cells.
     Only the first few stay decoded in between, so that memory does not grow with the smear.
     The images at or under the `selected` paths show cells that someone picked out, which are not counted.
+    A whole slide is read until it has given `target` leukocytes.
     """
     files, engine = list(unpacked(image_files(paths))), methods.load(method)
     images: list[ImageResult] = []
@@ -170,6 +177,7 @@ def analyse(
     surveys = [image.survey for image in images if image.survey and not image.duplicate_of]
     calibrations = dict(zip(surveys, calibrate(surveys, layout, profile), strict=True))
     images = list(in_parallel(partial(_examine_page, engine, calibrations, kept), images))
+    images = [_count_slide(engine, target, image) if image.slide else image for image in images]
     refused = len({image.source for image in images if image.status == "refused"})
     unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
     images = _with_repeats([_as_selected(image, selected) for image in images])
@@ -180,6 +188,8 @@ def analyse(
 
 def _survey_file(source: Source) -> tuple[bytes | None, list[ImageResult], Picture | None]:
     """The file's SHA-256, its surveyed pages, and its picture if it has just one; or only its refusal."""
+    if holds_slide(source):
+        return None, [ImageResult(source.path, source=source, slide=SlideCount(0, 0))], None
     pages, picture = [], None
     try:
         data = source.read()
@@ -215,6 +225,17 @@ def _examine_page(
         return replace(image, status="unusable", message=findings.problem, calibration=calibration)
     message = caveat(calibration) if calibration else None
     return replace(image, message=message, calibration=calibration, cells=findings.cells, screen=findings.screen)
+
+
+def _count_slide(method: Method, target: int, image: ImageResult) -> ImageResult:
+    try:
+        count = count_slide(image.path, partial(examine, method), target)
+    except Refused as refusal:
+        return _refused(replace(image, slide=None), refusal)
+    image = replace(image, slide=count, message=count.message, calibration=count.calibration, cells=count.cells)
+    if count.damaged:  # the cells of the other regions still raise flags
+        return _refused(image, Refused(f"{len(count.damaged)} of the slide's regions are damaged; copy it again."))
+    return image if count.calibration else replace(image, status="unusable")
 
 
 def _as_selected(image: ImageResult, selected: Collection[Path]) -> ImageResult:

@@ -12,6 +12,7 @@ from analysis.labels import Label
 Box = tuple[int, int, int, int]  # x0, y0, x1, y1
 Ring = NDArray[np.int32]  # [n, 2], a closed outline
 PROFILES = (0.01, 2.0)  # the µm a pixel that a microscope can have
+SLIDE_TARGET, SLIDE_TARGETS = 400, (20, 2000)  # leukocytes to count on a whole slide: by default, and the range
 
 
 class Layout(StrEnum):
@@ -40,7 +41,7 @@ class Calibration:
 
     microns_per_pixel: float
     layout: Layout  # never AUTO
-    scale_from: str  # "red cells", "white cells" or "the microscope's profile"
+    scale_from: str  # "red cells", "white cells", "the microscope's profile" or "the scanner"
     contradicted: bool = False  # the red cells show that the profile is another objective's, or another image size's
 
 

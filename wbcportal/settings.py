@@ -55,6 +55,7 @@ STORAGES = {
     "default": {"BACKEND": "wbcportal.lab.disk.DurableStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+SLIDE_CACHE_BYTES = env.int("WBC_SLIDE_CACHE_GB", 30) * 2**30  # of slides fetched from a store that is no disk
 
 INSTALLED_APPS = [
     "django.contrib.auth",

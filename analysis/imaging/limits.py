@@ -4,6 +4,7 @@ from typing import IO
 
 MAX_BYTES = 256 * 2**20
 MAX_ARCHIVE_BYTES = 2**30  # in one request
+MAX_SLIDE_BYTES = 10 * 2**30
 MAX_PIXELS = 250_000_000
 MAX_DECODED_BYTES = 2**30  # of one page, which has to fit in memory whole
 MAX_PAGES = 500

@@ -1,5 +1,6 @@
 // The forms that refer, correct, void and exclude.
 import { Check, Form, Reason } from "./form.js";
+import { imageTitle } from "./images.js";
 import { act, load, state } from "./store.js";
 import { Field, html, settings, useState } from "./ui.js";
 import { sendHeld } from "./uploads.js";
@@ -72,7 +73,7 @@ function Void() {
 
 function Exclude({ dialog: { image } }) {
   return html`<${Form} title="Exclude this image" button="Exclude" send=${(values) => act("POST", `images/${image.id}/exclude/`, values)}>
-    <p>The cells of ${image.name} leave the result for good. The file is kept, and so is any flag that it raised.</p>
+    <p>The cells of ${imageTitle(image)} leave the result for good. The file is kept, and so is any flag that it raised.</p>
     <${Reason} />
   <//>`;
 }

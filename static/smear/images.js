@@ -3,16 +3,17 @@ import { address } from "./api.js";
 import { cellName } from "./current.js";
 import { centre, Outlines } from "./drawing.js";
 import { Crosses, Repeats, repeatsOn } from "./repeats.js";
+import { cellsOn, regionsOf, Squares } from "./slides.js";
 import { attempt, state, takesImages, update } from "./store.js";
 import { html, some, useEffect, useRef, useState } from "./ui.js";
 
 const TROUBLE = { waiting: "Waiting", unusable: "Unusable", failed: "Failed", excluded: "Excluded" };
 export const screensPositive = (image) => image.screen >= 0.5;
-export const imageTitle = (image) => image.name + (image.page ? `, page ${image.page + 1}` : "");
+export const imageTitle = (image) => image.name + (image.kind === "region" ? `, region ${image.page}` : image.page ? `, page ${image.page + 1}` : "");
 export const pictureAddress = (image, size) => address(`images/${image.id}/picture/?size=${size}`);
 
-/** Images with trouble come first. */
-export const imagesInOrder = () => state.images.toSorted((a, b) => (a.status === "ok") - (b.status === "ok"));
+/** Images with trouble come first. A slide stands for its regions, but for those with trouble. */
+export const imagesInOrder = () => state.images.filter((image) => image.kind !== "region" || ["unusable", "failed"].includes(image.status)).toSorted((a, b) => (a.status === "ok") - (b.status === "ok"));
 
 /** Each cell's class, in SVG. `pixel` is the size of a screen pixel in the image's, so that they keep one size. */
 export function Names({ image, cells, pixel, nameOf = cellName }) {
@@ -55,8 +56,8 @@ function Thumbnail({ image, cells }) {
     <button aria-label="Open ${imageTitle(image)}" onClick=${() => update({ field: image.id })}>
       <svg class="field-view" viewBox="0 0 ${image.width} ${image.height}" aria-hidden="true">
         ${width > 0 && html`<image href=${pictureAddress(image, "thumbnail")} width=${image.width} height=${image.height} preserveAspectRatio="none" />
-          ${cells.map((cell) => html`<${Outlines} cell=${cell} />`)}<${Crosses} image=${image} />
-          ${cells.length <= 15 && html`<${Names} image=${image} cells=${cells} pixel=${(0.9 * image.width) / width} />`}`}
+          ${image.kind === "slide" ? html`<${Squares} regions=${regionsOf(image)} />` : cells.map((cell) => html`<${Outlines} cell=${cell} />`)}<${Crosses} image=${image} />
+          ${cells.length <= 15 && image.kind !== "slide" && html`<${Names} image=${image} cells=${cells} pixel=${(0.9 * image.width) / width} />`}`}
       </svg>
     </button>
     <figcaption>${imageTitle(image)} <${Caption} image=${image} cells=${cells} /></figcaption>
@@ -70,6 +71,6 @@ export function Images({ cells }) {
   return html`<${Repeats} titleOf=${titleOf} />
   ${state.images.length > 0 && html`<${SelectedCells} images=${state.images}>All these images are selected cells, and no fair sample to count<//>`}
   <div class="fields ${large && !state.field ? "large" : ""}">
-    ${imagesInOrder().map((image) => html`<${Thumbnail} key=${image.id} image=${image} cells=${byImage.get(image.id) ?? []} />`)}
+    ${imagesInOrder().map((image) => html`<${Thumbnail} key=${image.id} image=${image} cells=${image.kind === "slide" ? cellsOn(regionsOf(image), cells) : (byImage.get(image.id) ?? [])} />`)}
   </div>`;
 }

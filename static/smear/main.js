@@ -21,6 +21,7 @@ import { DropZone, Progress } from "./progress.js";
 import { dropOvertaken, focusCursor } from "./selection.js";
 import { look } from "./shown.js";
 import { SIGNING_DIALOGS } from "./signing.js";
+import { Slides } from "./slides.js";
 import { isSending, start, state, takesImages, update } from "./store.js";
 import { Tally } from "./tally.js";
 import { Toolbar } from "./toolbar.js";
@@ -43,7 +44,7 @@ function Station() {
   return html`<${Header} />
     <div class="station ${state.field ? "viewing" : ""}" style=${view}>
       <div class="stack">
-        <${Flags} cells=${cells} /><${Opinion} cells=${cells} /><${Progress} /><${Toolbar} cells=${cells} />
+        <${Flags} cells=${cells} /><${Opinion} cells=${cells} /><${Progress} /><${Slides} /><${Toolbar} cells=${cells} />
         <div class="bench">
           ${state.field && html`<${Viewer} cells=${cells} />`}
           <div class="stack">${awaitsImages ? !state.files.some(isSending) && html`<${DropZone} />` : html`<${Tab} cells=${cells} />`}</div>

@@ -14,7 +14,7 @@ async function findSmear(accession) {
 }
 
 export function MoveImages({ dialog: { image } }) {
-  const images = state.images.filter((each) => each.status !== "excluded");
+  const images = state.images.filter((each) => each.status !== "excluded" && each.kind !== "region");
   const [chosen, choose] = useState(new Set([image.id]));
   const [{ found, failure }, look] = useLookup(findSmear, "Enter the accession of another unsigned smear.");
   const all = images.every(({ id }) => chosen.has(id));

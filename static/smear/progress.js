@@ -23,7 +23,7 @@ export const SelectedChoice = () =>
 export function DropZone() {
   return html`<section class="card drop">
     <h2>Drop this smear's folder of images here</h2>
-    <p class="muted">Camera fields or an analyser's single-cell exports: JPEG, PNG, TIFF, BMP, WebP or HEIC, loose or in a ZIP. You can also paste one.</p>
+    <p class="muted">Camera fields or an analyser's single-cell exports: JPEG, PNG, TIFF, BMP, WebP or HEIC, loose or in a ZIP. You can also paste one.<br />Or a whole slide: SVS, NDPI or pyramidal TIFF, up to 10 GB.</p>
     <div class="row"><${Chooser} folder class="primary">Choose a folder<//><${Chooser}>Choose files<//><${UsePhone} /></div>
     <${SelectedChoice} />
     ${!state.smear.differential.manual && html`<button class="quiet" onClick=${() => open({ kind: "tally" })}>No images? Count by hand…</button>`}

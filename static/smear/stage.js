@@ -1,5 +1,6 @@
-// One image in OpenSeadragon. Everything outside speaks in the image's own pixels.
+// One image or whole slide in OpenSeadragon. Everything outside speaks in the image's own pixels.
 import { pictureAddress } from "./images.js";
+import { tileSource } from "./slides.js";
 import { html, settings, useEffect, useRef, useState } from "./ui.js";
 
 const PAN = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -19,6 +20,7 @@ export function Stage({ image, focus, onPoint, children }) {
   const [viewer, setViewer] = useState();
   const [view, setView] = useState(); // x, y, width, height, and the size of a screen pixel
   const [failed, setFailed] = useState(false);
+  const isSlide = image.kind === "slide";
   latest.current = { image, onPoint };
 
   useEffect(() => {
@@ -26,7 +28,7 @@ export function Stage({ image, focus, onPoint, children }) {
     loadLibrary().then(() => {
       if (gone) return;
       made = OpenSeadragon({
-        element: element.current, drawer: "canvas", showNavigationControl: false, keyboardNavEnabled: false, animationTime: 0.25,
+        element: element.current, drawer: "canvas", showNavigationControl: false, keyboardNavEnabled: false, animationTime: 0.25, imageLoaderLimit: 3,
         maxZoomPixelRatio: 8, minZoomImageRatio: 1, visibilityRatio: 0.6, gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: false },
       });
       Object.assign(made.canvas, { role: "application", ariaLabel: "The image. Arrows move it, + and − zoom, and Enter clicks in the middle." });
@@ -52,7 +54,12 @@ export function Stage({ image, focus, onPoint, children }) {
   useEffect(() => {
     setView(null);
     setFailed(false);
-    viewer?.open({ type: "image", url: pictureAddress(image, "full"), buildPyramid: false });
+    if (!viewer) return;
+    if (!isSlide) return void viewer.open({ type: "image", url: pictureAddress(image, "full"), buildPyramid: false });
+    let wanted = true;
+    viewer.close();
+    tileSource(image, () => wanted).then((source) => wanted && viewer.open(source), () => wanted && setFailed(true));
+    return () => (wanted = false);
   }, [viewer, image.id]);
 
   useEffect(() => {
@@ -77,7 +84,8 @@ export function Stage({ image, focus, onPoint, children }) {
   };
   return html`<div class="stage" onKeyDownCapture=${onKeyDown}>
     <div class="canvas" ref=${element}></div>
-    ${failed ? html`<p class="notice caution" role="alert">This image could not be loaded. Reload the page to try again.</p>` : view ? children(view) : html`<p class="notice">Loading the image…</p>`}
+    ${view && (!failed || isSlide) ? children(view) : !failed && html`<p class="notice">Loading the image…</p>`}
+    ${failed && html`<p class="notice caution ${view && isSlide ? "aside" : ""}" role="alert">${isSlide ? "Part of this slide" : "This image"} could not be loaded. Reload the page to try again.</p>`}
     <div class="zoom">
       <button aria-label="Zoom in" onClick=${() => zoom(1.5)}>+</button><button aria-label="Zoom out" onClick=${() => zoom(1 / 1.5)}>−</button>
       <button onClick=${() => viewer?.viewport.goHome()}>Fit</button>

@@ -1,5 +1,6 @@
 // The tabs, how the pictures are shown, and whether everything is saved and seen.
 import { redo, undo } from "./edits.js";
+import { imagesInOrder } from "./images.js";
 import { showMore } from "./keys.js";
 import { unsaved } from "./outbox.js";
 import { notShown } from "./shown.js";
@@ -29,7 +30,7 @@ export function Toolbar({ cells }) {
       <nav class="tabs" aria-label="Views">
         ${tab("cells", html`Cells <span class="count">${cells.length}</span>`)}
         ${cells.length > 0 && tab("compare", "Compare")}
-        ${tab("images", html`Images <span class="count">${state.images.length}</span>${trouble > 0 && html`<span class="chip caution">${trouble} unusable</span>`}`)}
+        ${tab("images", html`Images <span class="count">${imagesInOrder().length}</span>${trouble > 0 && html`<span class="chip caution">${trouble} unusable</span>`}`)}
         ${tab("trend", html`Earlier <span class="count">${state.earlier.length}</span>`)}
         ${tab("history", "History")}
       </nav>

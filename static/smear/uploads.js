@@ -1,6 +1,7 @@
 // Sending files: their number first, then one a request, three at a time.
 import { request } from "./api.js";
 import { isSending, load, redrawSoon, state, update } from "./store.js";
+import { mayBeSlide, sendInParts } from "./transfers.js";
 import { newId, pause, settings } from "./ui.js";
 
 const LITTER = /(^|\/)(\.|__MACOSX\/|thumbs\.db$|desktop\.ini$)/i;
@@ -82,12 +83,14 @@ async function runLane() {
 
 async function send(entry) {
   const { file, upload, position, selected, reason } = entry;
-  const limit = /\.zip$/i.test(file.name) ? settings.maxArchiveBytes : settings.maxBytes;
+  const inParts = await mayBeSlide(file);
+  const limit = inParts ? settings.maxSlideBytes : /\.zip$/i.test(file.name) ? settings.maxArchiveBytes : settings.maxBytes;
   if (file.size > limit) return { state: "failed", message: `${file.name}: it is over the limit of ${Math.round(limit / 2 ** 20)} MB.` };
-  const form = new FormData();
-  for (const [name, value] of Object.entries({ file, upload, position, selected, ...(reason && { reason }) })) form.append(name, value);
+  const [fields, form] = [{ upload, position, selected, ...(reason && { reason }) }, new FormData()];
+  const onProgress = (sent) => redrawSoon((entry.sent = sent));
+  for (const [name, value] of Object.entries({ file, ...fields })) form.append(name, value);
   try {
-    const receipt = await persist(() => request("POST", "images/", form, { onProgress: (sent) => redrawSoon((entry.sent = sent)) }));
+    const receipt = await (inParts ? sendInParts(file, fields, persist, onProgress) : persist(() => request("POST", "images/", form, { onProgress })));
     return { state: receipt.outcome, sent: 1 };
   } catch ({ status, body, message }) {
     if (body.filed_under) return { state: "held", sent: 0, warnings: [body, ...body.members].filter((each) => each.filed_under && !each.members?.length) };

@@ -3,21 +3,29 @@ import { cellName, cellsById, numberOf } from "./current.js";
 import { centre, Outlines } from "./drawing.js";
 import { addCell } from "./edits.js";
 import { Caption, imagesInOrder, imageTitle, Names, SelectedCells } from "./images.js";
-import { Crosses } from "./repeats.js";
-import { choose, modifiers, relabelSelected, select, selectedCells } from "./selection.js";
+import { Crosses, repeatsOn } from "./repeats.js";
+import { choose, modifiers, relabelSelected, select } from "./selection.js";
+import { cellsOn, cornerOf, regionAt, regionsOf, slideOf, Squares } from "./slides.js";
 import { Stage } from "./stage.js";
-import { isOpen, open, state, takesImages, update } from "./store.js";
+import { attempt, isOpen, open, state, takesImages, update } from "./store.js";
 import { html, useEffect, useLayoutEffect, useState } from "./ui.js";
 
 const TOOLS = {
   select: ["Select", ""],
   add: ["Add a cell", "Click the middle of a missed cell."],
+  read: ["Read here", "Click where the slide should be read too. All cells of that square are counted."],
   ruler: ["Ruler", "Click one end, then the other."],
 };
 
+/** The one of these images that is in the viewer. A region that is not among them is seen on its slide. */
+function viewed(images) {
+  const field = state.images.find((image) => image.id === state.field);
+  return images.includes(field) ? field : slideOf(field);
+}
+
 export function stepField(step) {
   const images = imagesInOrder();
-  const next = images[images.findIndex((image) => image.id === state.field) + step];
+  const next = images[images.indexOf(viewed(images)) + step];
   if (next) update({ field: next.id, selected: new Set(), alike: null });
 }
 
@@ -39,14 +47,16 @@ function ScaleBar({ micronsAPixel }) {
 
 export function Viewer({ cells }) {
   const images = imagesInOrder();
-  const index = images.findIndex((each) => each.id === state.field);
-  const image = images[index];
-  const own = cells.filter((cell) => cell.image === image.id);
-  const scale = image.calibration?.microns_per_pixel;
+  const image = viewed(images);
+  const whole = slideOf(image); // everything below is in its pixels
+  const parts = whole.kind === "slide" ? regionsOf(whole) : [image];
+  const own = cellsOn(parts, cells);
+  const scale = whole.calibration?.microns_per_pixel;
   const [overlay, setOverlay] = useState(true);
   const [chosenTool, setTool] = useState("select");
   const [ends, setEnds] = useState([]);
-  const tools = Object.keys(TOOLS).filter((name) => name !== "add" || (isOpen() && image.status === "ok"));
+  const offered = { add: isOpen() && image.status === "ok", read: takesImages() && whole.kind === "slide" && whole.status === "ok" };
+  const tools = Object.keys(TOOLS).filter((name) => offered[name] ?? true);
   const tool = tools.includes(chosenTool) ? chosenTool : "select";
   const current = state.selected.has(state.cursor) ? cellsById().get(state.cursor) : null;
   useLayoutEffect(() => void (current && update({ field: current.image })), [current?.id]);
@@ -56,23 +66,31 @@ export function Viewer({ cells }) {
   const show = (cell, how) => (state.tab === "cells" ? choose(cell.id, { ...how, focus: false }) : update({ selected: new Set([cell.id]), cursor: cell.id, alike: null }));
   const onPoint = (point, event) => {
     const cell = cellAt(own, point);
-    const inside = point[0] >= 0 && point[1] >= 0 && point[0] <= image.width && point[1] <= image.height;
+    const inside = point[0] >= 0 && point[1] >= 0 && point[0] <= whole.width && point[1] <= whole.height;
+    const part = whole.kind === "slide" ? regionAt(parts, point) : image;
     if (tool === "ruler") setEnds(ends.length === 1 ? [...ends, point] : [point]);
-    else if (tool === "add" && inside) addCell(image, point, show);
+    else if (["add", "read"].includes(tool) && takesImages() && inside && !part) attempt("POST", `images/${whole.id}/regions/`, { x: Math.floor(point[0]), y: Math.floor(point[1]) });
+    else if (tool === "add" && inside && part) addCell(part, point.map((at, axis) => at - cornerOf(part)[axis]), show);
     else if (cell) show(cell, { toggle: modifiers(event).toggle || event.shiftKey });
     else select([]);
   };
   const length = ends.length === 2 && Math.hypot(ends[0][0] - ends[1][0], ends[0][1] - ends[1][1]);
   const measured = length !== false && (scale ? `${(length * scale).toFixed(1)} µm` : `${Math.round(length)} pixels`);
-  const outlines = overlay && html`<g>${own.map((cell) => html`<${Outlines} key=${cell.id} cell=${cell} chosen=${state.selected.has(cell.id)} />`)}<${Crosses} image=${image} /></g>`;
-  const named = (view) => own.filter((cell) => overlay && ((cell.box[2] - cell.box[0]) / view.pixel > 45 || own.length < 12 || state.selected.has(cell.id)));
-  const removable = isOpen() && selectedCells().some((cell) => cell.image === image.id && cell.label !== "artefact");
+  const inSight = (view) => own.filter(({ box }) => box[2] > view.x && box[3] > view.y && box[0] < view.x + view.width && box[1] < view.y + view.height);
+  const outlines = (view) => overlay && html`<g>
+    ${whole.kind === "slide" && html`<${Squares} regions=${parts} />`}
+    ${inSight(view).map((cell) => html`<g key=${cell.id} transform="translate(${cell.corner})"><${Outlines} cell=${cell} chosen=${state.selected.has(cell.id)} /></g>`)}
+    ${parts.filter((part) => repeatsOn(part).length).map((part) => html`<g transform="translate(${cornerOf(part)})"><${Crosses} image=${part} /></g>`)}
+  </g>`;
+  const named = (view) => inSight(view).filter((cell) => overlay && ((cell.box[2] - cell.box[0]) / view.pixel > 45 || own.length < 12 || state.selected.has(cell.id)));
+  const removable = isOpen() && own.some((cell) => state.selected.has(cell.id) && cell.label !== "artefact");
+  const focus = own.find((cell) => cell.id === current?.id)?.box ?? image.place?.square;
 
   return html`<section class="card viewer tool-${tool}" aria-label="Field viewer">
     <div class="row">
-      <p class="grow"><b>${imageTitle(image)}</b> <${Caption} image=${image} cells=${own} /></p>
+      <p class="grow"><b>${imageTitle(image)}</b> <${Caption} image=${image.kind === "slide" && image.status === "ok" ? { ...image, message: null } : image} cells=${own} /></p>
       <button aria-label="Previous image" aria-keyshortcuts="PageUp" onClick=${() => stepField(-1)}>←</button>
-      <span class="muted nowrap">${index + 1} of ${images.length}</span>
+      <span class="muted nowrap">${images.indexOf(image) + 1} of ${images.length}</span>
       <button aria-label="Next image" aria-keyshortcuts="PageDown" onClick=${() => stepField(1)}>→</button>
       <button aria-keyshortcuts="f" onClick=${toggleViewer}>Close</button>
     </div>
@@ -82,13 +100,13 @@ export function Viewer({ cells }) {
       <${SelectedCells} images=${[image]}>Selected cells<//>
       <span class="grow"></span>
       ${removable && html`<button class="quiet" aria-keyshortcuts="Delete" onClick=${() => relabelSelected("artefact")}>Not a cell</button>`}
-      ${takesImages() && image.status !== "excluded" && html`<button class="quiet" onClick=${() => open({ kind: "exclude", image })}>Exclude this image…</button>
-        <button class="quiet" onClick=${() => open({ kind: "misfiled", image })}>Move to another smear…</button>`}
+      ${takesImages() && image.status !== "excluded" && html`<button class="quiet" onClick=${() => open({ kind: "exclude", image })}>Exclude this ${image.kind === "page" ? "image" : image.kind}…</button>
+        <button class="quiet" onClick=${() => open({ kind: "misfiled", image: whole })}>Move to another smear…</button>`}
     </div>
-    <${Stage} image=${image} focus=${current?.image === image.id && current.box} onPoint=${onPoint}>${(view) => html`
+    <${Stage} image=${whole} focus=${focus} onPoint=${onPoint}>${(view) => html`
       <svg class="field-view" viewBox="${view.x} ${view.y} ${view.width} ${view.height}" preserveAspectRatio="none" aria-hidden="true">
-        ${outlines}
-        <${Names} image=${image} cells=${named(view)} pixel=${view.pixel} nameOf=${(cell) => `${numberOf(cell)} ${cellName(cell)}`} />
+        ${outlines(view)}
+        <${Names} image=${whole} cells=${named(view)} pixel=${view.pixel} nameOf=${(cell) => `${numberOf(cell)} ${cellName(cell)}`} />
         ${ends.map(([x, y]) => html`<circle class="ruler" cx=${x} cy=${y} r=${3 * view.pixel} />`)}
         ${measured && html`<polyline class="ruler" points=${ends.join(" ")} />
           <text x=${(ends[0][0] + ends[1][0]) / 2} y=${(ends[0][1] + ends[1][1]) / 2 - 8 * view.pixel} font-size=${13 * view.pixel} stroke-width=${3 * view.pixel}>${measured}</text>`}

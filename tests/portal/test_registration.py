@@ -62,7 +62,7 @@ def test_an_extreme_wbc_is_taken_once_confirmed(staff):
 
 def test_the_site_sets_the_unit_the_correction_and_the_clock(staff, admin):
     form = {"time_zone": "Asia/Tokyo", "wbc_unit": "/uL", "wbc_corrected": "on", "method": "neural", "call_hours": 24}
-    assert admin.browser.post("/settings/", form | {"idle_minutes": 30}).status_code == 302
+    assert admin.browser.post("/settings/", form | {"idle_minutes": 30, "slide_target": 400}).status_code == 302
     smear = staff.order(wbc=12000, collected_at="2024-03-01T09:00").json()
     assert (smear["wbc"], smear["differential"]["wbc"], smear["wbc_corrected"]) == (12000, 12, True)
     assert Smear.objects.get().collected_at == datetime(2024, 3, 1, 0, tzinfo=UTC)

@@ -8,10 +8,12 @@ from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 from rest_framework.views import exception_handler
 
+from analysis.imaging.limits import Refused
 from wbcportal.api.retries import Answered
 from wbcportal.lab import disk
 from wbcportal.review.edits import Overtaken
 from wbcportal.smears.changes import Conflict
+from wbcportal.smears.slide_files import NotYet
 
 
 def respond(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -23,8 +25,10 @@ def respond(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"detail": "The JSON is nested too deeply."}, status=400)
     if isinstance(error, Overtaken):
         return Response({"detail": str(error), "changed_by": error.names}, status=409)
-    if isinstance(error, Conflict):
+    if isinstance(error, Conflict | Refused):  # the second, for a damaged part of a stored slide
         return Response({"detail": str(error)}, status=409)
+    if isinstance(error, NotYet):
+        return Response({"detail": str(error)}, status=503, headers={"Retry-After": "2"})
     if isinstance(error, Invalid):
         return Response({"detail": " ".join(error.messages), **as_serializer_error(error)}, status=400)
     if isinstance(error, ValidationError):

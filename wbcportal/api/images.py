@@ -17,7 +17,7 @@ from wbcportal.api.access import Endpoint, FileEndpoint
 from wbcportal.api.lists import Part, part
 from wbcportal.api.outputs import ImageOut, ReceiptOut, SmearOut, UploadOut, images_of
 from wbcportal.smears import uploads
-from wbcportal.smears.models import Outcome
+from wbcportal.smears.models import Outcome, Receipt
 from wbcportal.smears.pictures import picture_of
 
 JPEG = {(200, "image/jpeg"): bytes}
@@ -59,7 +59,7 @@ class Images(Endpoint):
 
     @extend_schema(request=inputs.NewImage, responses={201: FileReceiptOut, 200: FileReceiptOut})
     def post(self, request: Request, smear_id: int) -> Response:
-        """Upload an image or a ZIP archive: 201 if stored, 200 if the smear already has it, 400 if refused.
+        """Upload an image, a slide or a ZIP: 201 if stored, 200 if the smear already has it, 400 if refused.
 
         409 with `filed_under` means that another patient has it. An archive's sound members are stored in any case.
         """
@@ -67,11 +67,14 @@ class Images(Endpoint):
         if len(request.FILES.getlist("file")) > 1:
             raise ValidationError({"file": "Send one file a request. None of these was stored."})
         file = values.pop("file")
-        receipt = uploads.receive(smear, file.name, file, **values, by=self.user)
-        answer = FileReceiptOut(receipt).data
-        if receipt.outcome == Outcome.REFUSED:
-            return Response(answer | {"detail": receipt.message}, status=409 if receipt.filed_under else 400)
-        return Response(answer, status=201 if receipt.outcome == Outcome.STORED else 200)
+        return answer(uploads.receive(smear, file.name, file, **values, by=self.user))
+
+
+def answer(receipt: Receipt) -> Response:
+    said = FileReceiptOut(receipt).data
+    if receipt.outcome == Outcome.REFUSED:
+        return Response(said | {"detail": receipt.message}, status=409 if receipt.filed_under else 400)
+    return Response(said, status=201 if receipt.outcome == Outcome.STORED else 200)
 
 
 class PictureSize(s.Serializer):

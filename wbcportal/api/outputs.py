@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema_serializer
 from rest_framework import serializers as s
 
 from analysis.imaging.quality import caveat
+from analysis.imaging.slides.search import Search
 from wbcportal.audit.models import Event
 from wbcportal.inspection.wording import details
 from wbcportal.lab.models import Microscope, Site
@@ -87,6 +88,7 @@ class ImageOut(s.ModelSerializer):
     name = s.CharField(source="original.name")
     sha256 = s.CharField(source="original.sha256")
     status = s.ChoiceField(["waiting", "ok", "unusable", "failed", "excluded"])
+    has_more = s.SerializerMethodField(help_text="Whether more of a slide's monolayer can be read.")
     surveyed = s.SerializerMethodField()
     message = s.SerializerMethodField()
 
@@ -96,7 +98,11 @@ class ImageOut(s.ModelSerializer):
             "id",
             "name",
             "sha256",
+            "kind",
             "page",
+            "place",
+            "target",
+            "has_more",
             "width",
             "height",
             "status",
@@ -107,12 +113,15 @@ class ImageOut(s.ModelSerializer):
             "screen",
         ]
 
+    def get_has_more(self, image: Image) -> bool:
+        return bool(image.search) and not Search(**image.search or {}).exhausted
+
     def get_surveyed(self, image: Image) -> bool:
         return bool(image.engine)
 
     def get_message(self, image: Image) -> str | None:
         calibration = image.calibrated
-        return image.exclusion or image.problem or (caveat(calibration) if calibration else None)
+        return image.exclusion or image.problem or image.outcome or (caveat(calibration) if calibration else None)
 
 
 @extend_schema_serializer(component_name="Observation")

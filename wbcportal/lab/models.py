@@ -7,7 +7,7 @@ from tzlocal import get_localzone_name
 
 from analysis.flags import Rules
 from analysis.methods import METHODS
-from analysis.results import PROFILES
+from analysis.results import PROFILES, SLIDE_TARGET, SLIDE_TARGETS
 from wbcportal.lab import intervals
 
 
@@ -100,6 +100,12 @@ class Site(models.Model):
         "everyone must use two-step sign-in",
         default=False,
         help_text="Those who have not yet set up an authenticator app are asked to, before they can go on.",
+    )
+    slide_target = models.PositiveSmallIntegerField(
+        "leukocytes to count on a whole slide",
+        default=SLIDE_TARGET,
+        validators=[MinValueValidator(SLIDE_TARGETS[0]), MaxValueValidator(SLIDE_TARGETS[1])],
+        help_text="“Count more” adds as many again.",
     )
     proposal = models.JSONField(null=True, blank=True)  # thresholds that wait for a pathologist's approval
     thresholds = models.JSONField(default=dict, blank=True)  # departures from the defaults of `Rules`

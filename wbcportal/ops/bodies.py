@@ -15,7 +15,10 @@ from wbcportal.lab import disk
 
 MAX_BODY = MAX_ARCHIVE_BYTES + 2**20
 MAX_TEXT = 32 * 2**20  # up to here Django has an answer of its own
-TOO_LARGE = f"The request is too large; send up to {MAX_BYTES >> 20} MB an image, {MAX_ARCHIVE_BYTES >> 20} MB a ZIP."
+TOO_LARGE = (
+    f"The request is too large; send up to {MAX_BYTES >> 20} MB an image, {MAX_ARCHIVE_BYTES >> 20} MB a ZIP or a "
+    "slide, and a larger slide in parts, to transfers/."
+)
 
 
 def is_too_large(length: int, media_type: str) -> bool:

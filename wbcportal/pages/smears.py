@@ -9,7 +9,7 @@ from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
 
-from analysis.imaging.limits import MAX_ARCHIVE_BYTES, MAX_BYTES
+from analysis.imaging.limits import MAX_ARCHIVE_BYTES, MAX_BYTES, MAX_SLIDE_BYTES
 from analysis.labels import BLASTS, LEUKOCYTES, Label
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may
@@ -84,5 +84,6 @@ def page_settings(smear: Smear, user: User) -> dict[str, Any]:
         "tileMicrons": TILE_MICRONS,
         "maxBytes": MAX_BYTES,
         "maxArchiveBytes": MAX_ARCHIVE_BYTES,
+        "maxSlideBytes": MAX_SLIDE_BYTES,
         "maxImages": MAX_IMAGES,
     }

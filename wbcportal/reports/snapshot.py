@@ -13,7 +13,7 @@ from wbcportal.accounts.models import User
 from wbcportal.audit.trail import canonical
 from wbcportal.lab.models import Site
 from wbcportal.smears import opinions
-from wbcportal.smears.models import DETAILS, Cell, Mark, Report, Smear, Stage
+from wbcportal.smears.models import DETAILS, Cell, Kind, Mark, Report, Smear, Stage
 from wbcportal.smears.observations import Observed
 from wbcportal.smears.readings import live_cells, models_used, selected_images, standing
 from wbcportal.smears.sheets import TILE_MICRONS
@@ -77,6 +77,7 @@ def freeze(
         "files_left_out": files_left_out(smear),
         "images": [
             {"sha256": image.original.sha256, "page": image.page, "status": image.status, "selected": image.selected}
+            | ({} if image.kind == Kind.PAGE else {"kind": image.kind, "outcome": image.outcome})
             for image in smear.images.select_related("original").order_by("pk")
         ],
         "cells": [

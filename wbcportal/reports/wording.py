@@ -229,12 +229,16 @@ class Wording:
     @property
     def method(self) -> str:
         """How the result came about, and the limits of that."""
-        method, images = self.content["method"], self.content["images"]
+        method, listed = self.content["method"], self.content["images"]
+        images = [image for image in listed if image.get("kind") != "region"]
         unused = sum(image["status"] != "ok" for image in images)
         if self.manual:
             return "Method: manual count, at the microscope."
         analysed = f"{_joined(' ', method['name'], ', '.join(method['models']))}, on {len(images)} image"
         analysed += pluralize(len(images)) + (f" ({unused} unusable or excluded)." if unused else ".")
+        for slide in (image for image in images if image.get("kind") == "slide" and image["status"] == "ok"):
+            regions = [image["status"] for image in listed if image["sha256"] == slide["sha256"] and image["page"]]
+            analysed += f" Whole slide: {regions.count('ok')} of {len(regions)} regions used. {slide['outcome']}"
         if selected := sum(image.get("selected", False) and image["status"] == "ok" for image in images):
             analysed += f" The selected cells of {selected} image{pluralize(selected)} are in the flags, not the count."
         return _joined(

@@ -14,6 +14,7 @@ from wbcportal.smears.changes import Conflict, locked, request_analysis, require
 from wbcportal.smears.models import Cell, Ground, Image, Smear, Status
 from wbcportal.smears.readings import hold_suspects, live_cells, standing
 from wbcportal.smears.referral import raise_flag
+from wbcportal.smears.slides import with_regions
 
 
 def refer(smear: Smear, note: str, *, apl: bool = False, by: User) -> Smear:
@@ -28,8 +29,9 @@ def refer(smear: Smear, note: str, *, apl: bool = False, by: User) -> Smear:
 def exclude(image: Image, reason: str, *, by: User) -> Smear:
     """Take an image and its cells out of the result. The file is kept."""
     with reviewing(image.smear, by=by) as smear:
-        require_removable(smear, [image.pk], by)
-        if smear.images.filter(pk=image.pk, exclusion="").update(exclusion=given_reason(reason)):
+        images = with_regions(smear, [image.pk])
+        require_removable(smear, images, by)
+        if smear.images.filter(pk__in=images, exclusion="").update(exclusion=given_reason(reason)):
             trail.record(
                 by,
                 "image.excluded",
@@ -49,7 +51,8 @@ def mark_selected(smear: Smear, images: Collection[int], selected: bool, *, by: 
     with reviewing(smear, by=by) as smear:
         if smear.images.filter(pk__in=images).count() < len(set(images)):
             raise Conflict("One of those images is not in this smear.")
-        if changed := smear.images.filter(pk__in=images).exclude(selected=selected).update(selected=selected):
+        marked = smear.images.filter(pk__in=with_regions(smear, images))
+        if changed := marked.exclude(selected=selected).update(selected=selected):
             if selected:
                 require_pathologist_if_referred(smear, by)
             summary = f"Marked {changed} image{pluralize(changed)} as {'selected cells' if selected else 'counted'}"

@@ -14,10 +14,11 @@ from wbcportal.review.actions import given_reason, require_removable
 from wbcportal.smears import calls
 from wbcportal.smears.changes import Conflict, request_analysis, reviewing
 from wbcportal.smears.copying import copy_images
-from wbcportal.smears.models import Image, Patient, Smear, Status
+from wbcportal.smears.models import Image, Kind, Patient, Smear, Status
 from wbcportal.smears.readings import hold_suspects
 from wbcportal.smears.refresh import refresh
 from wbcportal.smears.registration import age_at, save_patient, standing
+from wbcportal.smears.slides import with_regions
 from wbcportal.smears.uploads import MAX_IMAGES
 
 
@@ -46,12 +47,15 @@ def move_images(smear: Smear, images: Collection[int], to: Smear, reason: str, *
         raise ValidationError({"to": "The images are in this smear already."})
     list(Smear.objects.filter(pk__in=[smear.pk, to.pk]).select_for_update().order_by("pk"))  # always in one order
     with reviewing(smear, by=by) as smear:
+        images = with_regions(smear, images)
         require_removable(smear, images, by)
         chosen = smear.images.filter(pk__in=images)
         if chosen.count() < len(set(images)):
             raise ValidationError({"images": "Some of these images are not this smear's."})
         if chosen.exclude(exclusion="").exists():
             raise Conflict("Some of these images have been excluded or moved already.")
+        if chosen.filter(kind=Kind.REGION).exclude(original__in=chosen.filter(kind=Kind.SLIDE).values("original")):
+            raise ValidationError({"images": "A slide's regions move only with the slide."})
         to.refresh_from_db()
         _check_room(to, chosen, synthetic=smear.synthetic)
         names = {"images": list(dict.fromkeys(chosen.order_by("pk").values_list("original__name", flat=True)))}

@@ -12,10 +12,10 @@ from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
 from wbcportal.lab.models import Site
 from wbcportal.lab.site_models import method_for
-from wbcportal.smears import opinions, repeats, sharing
+from wbcportal.smears import opinions, repeats, sharing, slides
 from wbcportal.smears.examining import each, examine
 from wbcportal.smears.findings import save_findings
-from wbcportal.smears.models import Image, Smear
+from wbcportal.smears.models import Image, Kind, Smear
 from wbcportal.smears.readings import hold_suspects
 
 # Each new file can change the scale, so cells are found once files have stopped coming for this many seconds.
@@ -37,7 +37,8 @@ def run(job: Job) -> float | None:
     method = method_for(smear.method)
     engine = f"{__version__} {method.name} {method.model}"
     others, rest = sharing.at_work(job), None if job.lane else PATIENCE
-    images = list(smear.images.filter(exclusion="", failed=False).select_related("original").order_by("pk"))
+    wanted = smear.images.filter(exclusion="", failed=False).exclude(kind=Kind.SLIDE)
+    images = list(wanted.select_related("original").order_by("pk"))
 
     if fresh := [image for image in images if image.engine != engine]:
         if batch := sharing.take(job, fresh, others):
@@ -46,14 +47,18 @@ def run(job: Job) -> float | None:
     if (pause := _pause(smear)) > 0:
         return None if job.lane else min(pause, PAUSE_UNDECLARED)
 
-    surveys = [Survey(**image.survey or {}) for image in images]
+    pages = [image for image in images if image.kind == Kind.PAGE]
+    surveys = [Survey(**image.survey or {}) for image in pages]
     profile = smear.microscope.microns_per_pixel if smear.microscope else None
-    calibrations = dict(zip(images, pipeline.calibrate(surveys, Layout(smear.layout), profile), strict=True))
+    calibrations = dict(zip(pages, pipeline.calibrate(surveys, Layout(smear.layout), profile), strict=True))
+    calibrations |= {image: image.calibrated for image in images if image.kind == Kind.REGION}  # its slide's
     outdated = [image for image, now in calibrations.items() if not image.analysed or image.calibrated != now]
     if batch := outdated and sharing.take(job, outdated, others):
         _examine(job, smear, method, {image: calibrations[image] for image in batch})
     if len(batch) < len(outdated) or others or job.lane:
         return 0 if batch else rest
+    if (more_in := slides.advance(job, smear, engine)) is not None:
+        return more_in
     _conclude(job, smear)
     return None
 

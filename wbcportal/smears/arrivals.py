@@ -1,15 +1,21 @@
 """One file on its way into a smear: first the slow work, which needs no lock, and then its rows."""
 
 import hashlib
+import os
 from dataclasses import dataclass, field
+from typing import IO
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from analysis.archives import Opener
 from analysis.imaging import admission
-from analysis.imaging.limits import Refused, read_whole
-from wbcportal.smears.models import Image, Original, Outcome, Receipt, Smear
+from analysis.imaging.limits import MAX_SLIDE_BYTES, Refused, read_whole
+from analysis.imaging.slides.files import TOO_LARGE, is_slide
+from analysis.imaging.slides.scan import checked_size
+from wbcportal.lab.models import Site
+from wbcportal.smears import slide_files
+from wbcportal.smears.models import Image, Kind, Original, Outcome, Receipt, Smear
 
 MAX_IMAGES = 5000
 
@@ -22,6 +28,7 @@ class Arrival:
     size: int = 0
     file: str = ""  # in the file store
     pages: list[admission.Page] = field(default_factory=list)
+    kind: Kind = Kind.PAGE
     refusal: str = ""
     filed_under: Smear | None = None  # another patient's
 
@@ -41,7 +48,9 @@ def arrive(smear: Smear, name: str, position: int | None, opener: Opener, *, rea
     """Decode a file and write it to the file store. One that never gets its row is harmless there."""
     arrival = Arrival(name, position)
     try:
-        data = read_whole(opener())
+        if is_slide(file := opener()):
+            return _slide(smear, arrival, file, reason)
+        data = read_whole(file)
         arrival.sha256, arrival.size = hashlib.sha256(data).hexdigest(), len(data)
         if _twin(smear, arrival):
             return arrival
@@ -52,6 +61,22 @@ def arrive(smear: Smear, name: str, position: int | None, opener: Opener, *, rea
     arrival.filed_under = _other_patients(smear, arrival)
     if reason or not arrival.filed_under:
         arrival.file = default_storage.save(f"smears/{smear.pk}/originals/{arrival.sha256}", ContentFile(data))
+    return arrival
+
+
+def _slide(smear: Smear, arrival: Arrival, file: IO[bytes], reason: str) -> Arrival:
+    """The same for a whole slide, which is never in memory."""
+    if (size := file.seek(0, os.SEEK_END)) > MAX_SLIDE_BYTES:
+        raise Refused(TOO_LARGE)
+    file.seek(0)
+    with slide_files.spooled(file) as (path, arrival.sha256):
+        if _twin(smear, arrival):
+            return arrival
+        arrival.size, arrival.kind = size, Kind.SLIDE
+        arrival.pages = [admission.Page(0, *checked_size(path), fingerprint=arrival.sha256)]
+        arrival.filed_under = _other_patients(smear, arrival)
+        if reason or not arrival.filed_under:
+            arrival.file = slide_files.save(f"smears/{smear.pk}/originals/{arrival.sha256}", path)
     return arrival
 
 
@@ -74,7 +99,8 @@ def store(smear: Smear, arrival: Arrival, *, selected: bool, reason: str) -> Rec
     if smear.images.count() + len(arrival.pages) > MAX_IMAGES:
         return arrival.receipt(Outcome.REFUSED, f"a smear takes at most {MAX_IMAGES:,} images.")
     original = smear.originals.create(name=arrival.name, sha256=arrival.sha256, size=arrival.size, file=arrival.file)
-    shared = {"smear": smear, "original": original, "selected": selected}
+    shared = {"smear": smear, "original": original, "selected": selected, "kind": arrival.kind}
+    shared |= {"target": Site.current().slide_target} if arrival.kind == Kind.SLIDE else {}
     Image.objects.bulk_create(
         Image(page=page.number, width=page.width, height=page.height, fingerprint=page.fingerprint, **shared)
         for page in arrival.pages

@@ -12,7 +12,7 @@ from analysis.results import Reading
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job, State
 from wbcportal.lab.models import Site
-from wbcportal.smears.models import Image, Prediction, Smear
+from wbcportal.smears.models import Image, Kind, Prediction, Smear
 from wbcportal.smears.readings import selected_images
 
 OPINION_JOB = "second opinion"
@@ -23,7 +23,7 @@ def other_method(smear: Smear) -> str:
 
 
 def usable_images(smear: Smear) -> QuerySet[Image]:
-    return smear.images.filter(exclusion="", analysed=True, failed=False, problem="")
+    return smear.images.filter(exclusion="", analysed=True, failed=False, problem="").exclude(kind=Kind.SLIDE)
 
 
 def enqueue(smear: Smear) -> None:

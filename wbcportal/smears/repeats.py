@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from analysis.labels import Label
 from analysis.repeats import View, same_cells, to_drop
 from wbcportal.audit import trail
-from wbcportal.smears.models import Cell, Fingerprint, Image, Mark, Smear
+from wbcportal.smears.models import Cell, Fingerprint, Image, Kind, Mark, Smear
 from wbcportal.smears.readings import found_cells, live_cells, selected_images, standing
 
 
@@ -43,6 +43,7 @@ def settle(smear: Smear, cells: Sequence[Sequence[int]]) -> None:
 def counted_elsewhere(fingerprint: bytes, image: Image) -> Cell | None:
     """The cell of another image that is this one."""
     others = live_cells(image.smear).filter(image__selected=False).exclude(image=image)
+    others = others.exclude(image__kind=Kind.REGION, image__original=image.original_id)
     ids, _, fingerprints = _fingerprints(others)
     twins = same_cells([fingerprint, *fingerprints], [True] + [False] * len(ids)) if fingerprint else []
     twin = others.get(pk=ids[max(twins[0]) - 1]) if twins else None
@@ -50,8 +51,11 @@ def counted_elsewhere(fingerprint: bytes, image: Image) -> Cell | None:
 
 
 def _fingerprints(cells: QuerySet[Cell]) -> tuple[list[int], list[int], list[bytes]]:
-    rows = list(Fingerprint.objects.filter(cell__in=cells).values_list("cell", "cell__image", "pixels"))
-    return [row[0] for row in rows], [row[1] for row in rows], [bytes(row[2]) for row in rows]
+    """A slide's regions share no cell, so they go as one image."""
+    columns = ("cell", "cell__image", "cell__image__kind", "cell__image__original", "pixels")
+    rows = list(Fingerprint.objects.filter(cell__in=cells).values_list(*columns))
+    images = [-original if kind == Kind.REGION else image for _, image, kind, original, _ in rows]
+    return [row[0] for row in rows], images, [bytes(row[-1]) for row in rows]
 
 
 def _view(cell: Cell, known: dict[int, Cell], selected: set[int]) -> View:

@@ -2,7 +2,7 @@
 
 from wbcportal.smears.models.calls import Attempt, Call, Closure, Topic
 from wbcportal.smears.models.cells import Cell, Embedding, Fingerprint, Mark, Prediction, Sheet
-from wbcportal.smears.models.images import Image, Original, Outcome, Receipt, Upload
+from wbcportal.smears.models.images import Image, Kind, Original, Outcome, Receipt, Upload
 from wbcportal.smears.models.orders import (
     DETAILS,
     LAYOUTS,
@@ -50,6 +50,7 @@ __all__ = [
     "Flag",
     "Ground",
     "Image",
+    "Kind",
     "Mark",
     "Merge",
     "Observation",

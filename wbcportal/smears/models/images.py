@@ -1,12 +1,16 @@
 """The files of a smear: what was promised, what came, and the pictures in them."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from django.db import models
 from django.utils import timezone
 
 from analysis.results import Calibration, Layout
 from wbcportal.smears.models.orders import Run, Smear
+
+if TYPE_CHECKING:
+    from analysis.imaging.slides.regions import Region
 
 
 class Upload(models.Model):
@@ -73,12 +77,21 @@ class Original(models.Model):
             return stored.read()
 
 
+class Kind(models.TextChoices):
+    PAGE = "page"
+    SLIDE = "slide"
+    REGION = "region"
+
+
 class Image(models.Model):
-    """A page of an original."""
+    """A page of an original, a whole slide, or a region of one. Only pages and regions have cells."""
 
     smear = models.ForeignKey(Smear, models.PROTECT, related_name="images")
     original = models.ForeignKey(Original, models.PROTECT, related_name="images")
-    page = models.PositiveIntegerField()
+    kind = models.CharField(max_length=6, choices=Kind, default=Kind.PAGE)
+    page = models.PositiveIntegerField()  # for a region, its square's number
+    place = models.JSONField(null=True)  # a region's `square` and `box` on its slide
+    target = models.PositiveIntegerField(null=True)  # how many leukocytes a slide is to give
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)  # as in `admission.Page`
@@ -96,6 +109,8 @@ class Image(models.Model):
     failed = models.BooleanField(default=False)
     screen = models.FloatField(null=True)  # the classical AML screen's probability for the whole image
     second_run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")  # its second opinion, if current
+    search = models.JSONField(null=True)  # a slide's `Search`
+    outcome = models.TextField(blank=True)  # how that ended
 
     def __str__(self) -> str:
         return f"image {self.pk}"
@@ -104,6 +119,13 @@ class Image(models.Model):
     def calibrated(self) -> Calibration | None:
         stored = self.calibration
         return Calibration(**stored | {"layout": Layout(stored["layout"])}) if stored else None
+
+    @property
+    def region(self) -> "Region":
+        from analysis.imaging.slides.regions import Region  # most commands load the models, and no imaging
+
+        assert self.place
+        return Region(self.page, tuple(self.place["square"]), tuple(self.place["box"]))
 
     @property
     def status(self) -> str:

@@ -1,0 +1,59 @@
+"""Where white cells may be, from a coarse level of the pyramid. Most squares of a normal film hold none."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from analysis.imaging.arrays import Mask, Plane, Rgb
+from analysis.imaging.colour import density
+from analysis.imaging.decoding import Refused
+from analysis.imaging.light import whiten
+from analysis.imaging.shapes import grown
+from analysis.imaging.slides.regions import Grid, Region
+from analysis.imaging.slides.scan import Scan
+
+MICRONS_PER_PIXEL = 1.4  # at most
+_SMOOTHING = 2.5  # µm, which is enough to fade a platelet
+_PURPLE = (0.15, 0.35)  # green density less blue; the palest `train` blast has 0.5
+_REACH = 2.0  # µm: a square this near to a purple place is read too
+
+
+@dataclass(frozen=True)
+class Scouted:
+    regions: list[Region]  # those worth reading
+    nuclei: int  # roughly how many they hold
+
+
+def scout(scan: Scan, grid: Grid, glass: Plane, numbers: list[int]) -> Scouted:
+    """Look over some squares that lie close together."""
+    regions = [grid.region(number) for number in numbers]
+    squares = np.array([region.square for region in regions])
+    corner, end = squares[:, :2].min(axis=0), squares[:, 2:].max(axis=0)
+    downsample = max(scan.downsample(MICRONS_PER_PIXEL / grid.microns_per_pixel), 0.7 / grid.microns_per_pixel)
+    # A little beyond the squares, so that a nucleus which only reaches into one is seen whole.
+    beyond = round(8 / grid.microns_per_pixel)
+    corner, end = (corner - beyond).clip(0), np.minimum(end + beyond, (scan.width, scan.height))
+    try:
+        pixels = scan.read((*corner.tolist(), *end.tolist()), downsample)
+    except Refused:  # this level is damaged here, which is no reason to think the squares empty
+        return Scouted(regions, len(regions))
+    microns = downsample * grid.microns_per_pixel
+    mask = purple(whiten(pixels, glass), microns)
+    near = grown(mask, _REACH / microns)
+    middles = cv2.connectedComponentsWithStats(mask.view(np.uint8))[3][1:] * downsample + corner
+    places = np.round((squares - np.tile(corner, 2)) / downsample).astype(int).tolist()
+    return Scouted(
+        [region for region, (x0, y0, x1, y1) in zip(regions, places, strict=True) if near[y0:y1, x0:x1].any()],
+        sum(grid.number_at(x, y) in numbers for x, y in middles),
+    )
+
+
+def purple(balanced: Rgb, microns_per_pixel: float) -> Mask:
+    """Haemoglobin absorbs green and blue nearly alike, while chromatin lets blue through.
+
+    The line is drawn well above the red cells, but never so high that a sheet of blasts could pass for them.
+    """
+    densities = density(balanced)
+    tint = cv2.GaussianBlur(densities[..., 1] - densities[..., 2], (0, 0), _SMOOTHING / microns_per_pixel)
+    return tint > np.clip(0.1 + 2 * np.quantile(tint[::2, ::2], 0.9), *_PURPLE)
