@@ -16,6 +16,7 @@ ANALYSIS_COMMANDS = {
 }
 PORTAL_COMMANDS = {
     "up": "start the portal: web server, workers and sweeper",
+    "watch": "take in the images of a camera's export folder",
     "adduser": "add a user",
     "resetpassword": "replace a lost password",
     "resettwostep": "turn off two-step sign-in for a user who lost their phone",

@@ -75,6 +75,7 @@ INSTALLED_APPS = [
     "wbcportal.smears",
     "wbcportal.reports",
     "wbcportal.cohorts",
+    "wbcportal.intake",
     "wbcportal.quality",
     "wbcportal.api",
     "wbcportal.ops",

@@ -2,6 +2,7 @@
 
 import io
 from datetime import UTC, date, datetime
+from zipfile import ZIP_STORED
 from zoneinfo import ZoneInfo
 
 import openpyxl
@@ -10,7 +11,8 @@ import xlsxwriter
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.forms.models import model_to_dict
-from hypothesis import given, settings
+from hypothesis import given
+from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from tests.packing import altered, zipped
@@ -45,7 +47,8 @@ TODAY = date(2027, 1, 2)
 
 
 @pytest.fixture(autouse=True)
-def site(db):
+def site(db, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path  # for the audit trail's checkpoints
     return Site.objects.create(pk=1, time_zone="Europe/Paris")
 
 
@@ -276,7 +279,8 @@ def test_a_file_that_is_no_list_or_is_past_a_limit_is_refused_with_the_cause(sta
         bytes(tables.MAX_BYTES + 1): "over 10 MB",
         workbook(cells(CLEAN), cells(CLEAN)): "each hold a list",
         workbook(cells(CLEAN))[:-40]: "damaged",
-        bomb: "unpacks to over 30 MB",
+        bomb: "unpacks to too much",
+        zipped([("xl/worksheets/sheet1.xml", "<c/>" * 1_000_001)], ZIP_STORED): "unpacks to too much",
         altered(bomb, 0, size=10): "damaged",
         zipped([("xl/worksheets/sheet1.xml", "<row></row>" * 30_000)]): "too many rows",
         zipped([("[Content_Types].xml", entities)]): "damaged",
@@ -310,7 +314,7 @@ SPELLINGS = [
 ]  # fmt: skip
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@examples(max_examples=150, derandomize=True, deadline=None)
 @given(st.integers(946_684_800 // 60, 1_790_000_000 // 60), st.sampled_from(SPELLINGS))
 def test_a_time_reads_back_from_any_spelling(minutes, spelling):
     zone = ZoneInfo("America/Caracas" if "%z" in spelling else "Asia/Kolkata")

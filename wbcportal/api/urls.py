@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularAPIView
 
 from wbcportal.api import (
     audit,
+    bulk,
     calls,
     camera,
     cohorts,
@@ -87,6 +88,15 @@ urlpatterns = [
     path("orders/preview/", order_lists.Previewing.as_view()),
     path("orders/import/", order_lists.Importing.as_view()),
     path("orders/template.xlsx", order_lists.Template.as_view(), name="list-template"),
+    path("bulk-uploads/", bulk.Beginning.as_view(), name="api-bulk"),
+    path("bulk-uploads/zip/", bulk.BeginningWithArchive.as_view()),
+    path("bulk-uploads/<id:batch_id>/", bulk.OneBulkUpload.as_view()),
+    path("bulk-uploads/<id:batch_id>/confirm/", bulk.Confirming.as_view()),
+    path("bulk-uploads/<id:batch_id>/files/", bulk.Sending.as_view()),
+    path("held-files/", bulk.HeldFiles.as_view()),
+    path("held-files/<id:file_id>/picture/", bulk.HeldPicture.as_view(), name="held-picture"),
+    path("held-files/file/", bulk.Filing.as_view()),
+    path("held-files/discard/", bulk.Discarding.as_view()),
     path("calls/", calls.OpenCalls.as_view()),
     path("microscopes/", records.Microscopes.as_view()),
     path("references/", references.References.as_view()),

@@ -1,26 +1,24 @@
 """Importing a list of patients and orders: all of its rows, or none."""
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
 
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.intake import tables, workbooks
 from wbcportal.intake.columns import OF_PATIENTS, title
+from wbcportal.intake.lookups import among
 from wbcportal.intake.rows import Entry, Reader
 from wbcportal.lab.models import Site
 from wbcportal.lab.wbc import USUAL
 from wbcportal.smears import duplicates, registration, search
 from wbcportal.smears.models import Patient, Sex, Smear, Status
 from wbcportal.smears.registration import Draft
-
-BATCH = 900  # values in one query
 
 
 @dataclass
@@ -116,7 +114,7 @@ def template(site: Site) -> bytes:
 
 def _find_patients(found: Preview) -> None:
     keys = [search.key(line.entry.values.get("mrn", "")) for line in found.lines]
-    stored = _among(Patient.objects.select_related("merged_into"), "mrn_key", keys)
+    stored = among(Patient.objects.select_related("merged_into"), "mrn_key", keys)
     known: dict[str, tuple[Patient, str]] = {each.mrn_key: (each, "is registered with") for each in stored}
     for key, line in zip(keys, found.lines, strict=True):
         entry = line.entry
@@ -159,11 +157,11 @@ def _letters(name: str) -> str:
 def _find_smears(found: Preview) -> None:
     keys = [search.key(line.entry.values.get("accession", "")) for line in found.lines]
     known: dict[str, list[Smear]] = {}
-    for smear in _among(Smear.objects.defer("differential", "flags"), "accession_key", keys):
+    for smear in among(Smear.objects.defer("differential", "flags"), "accession_key", keys):
         known.setdefault(smear.accession_key, []).append(smear)
     patients = [line.patient.pk for line in found.lines if line.patient]
     orders = Smear.objects.filter(voided_at=None, retracted_at=None).values_list("patient", "accession_key")
-    respelt = {(patient, search.bare(key)) for patient, key in _among(orders, "patient", patients)}
+    respelt = {(patient, search.bare(key)) for patient, key in among(orders, "patient", patients)}
     rows: dict[str, int] = {}
     for key, line in zip(keys, found.lines, strict=True):
         entry = line.entry
@@ -229,9 +227,3 @@ def _has(entry: Entry, *names: str) -> bool:
         if not any(fault.startswith(blamed) for fault in entry.faults):
             entry.fault(name, "This cannot be blank.")
     return not lacking
-
-
-def _among(rows: QuerySet[Any, Any], column: str, wanted: Iterable[Any]) -> Iterator[Any]:
-    values = list(filter(None, set(wanted)))
-    for start in range(0, len(values), BATCH):
-        yield from rows.filter(**{f"{column}__in": values[start : start + BATCH]})

@@ -13,6 +13,9 @@ from django.core.exceptions import ValidationError
 from analysis.tables import Row
 
 MOST_UNPACKED = 30 * 2**20
+MOST_SWELLING = 50  # a real workbook packs to a fifteenth or so
+MOST_ELEMENTS = 1_000_000  # two a cell, and two for each different text
+TOO_LARGE = "The workbook unpacks to too much for a list. Save the list alone, as CSV."
 MOST_COLUMNS = 500
 LAST_ROW = 2**20
 
@@ -39,15 +42,18 @@ def sheets(data: bytes, most_rows: int) -> dict[str, list[Row]]:
 def _refuse_large(data: bytes, most_rows: int) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
-        packing = {part.compress_type for part in parts} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
-        if packing or sum(part.file_size for part in parts) > MOST_UNPACKED:
-            raise ValidationError(
-                f"The workbook unpacks to over {MOST_UNPACKED >> 20} MB. Save the list alone, as CSV."
-            )
+        if sum(part.file_size for part in parts) > min(MOST_UNPACKED, 2**20 + MOST_SWELLING * len(data)):
+            raise ValidationError(TOO_LARGE)
+        elements = 0
         for part in parts:
-            with archive.open(part) as file:  # by its stated size, or a part that lies about it is unpacked whole
-                if file.read(part.file_size).count(b"</row>") > most_rows:
-                    raise ValidationError("The workbook has too many rows. Send the list in parts.")
+            if part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # zipfile cannot bound the others
+                raise zipfile.BadZipFile
+            with archive.open(part) as file:
+                xml = file.read(part.file_size)  # or a part that understates its size is unpacked whole
+            if xml.count(b"</row>") > most_rows:
+                raise ValidationError("The workbook has too many rows. Send the list in parts.")
+            if (elements := elements + xml.count(b"<") - xml.count(b"</")) > MOST_ELEMENTS:
+                raise ValidationError(TOO_LARGE)
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

@@ -9,6 +9,7 @@ from django.utils.functional import SimpleLazyObject
 
 from wbcportal.accounts.pairing import CAMERA_ONLY
 from wbcportal.accounts.permissions import Act, may
+from wbcportal.intake import held
 from wbcportal.lab import site_models
 from wbcportal.lab.models import Site
 from wbcportal.pages.calls import alerts
@@ -28,6 +29,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "laboratory": SimpleLazyObject(Site.current),
         "lis_failing": outbox.failing,
         "site_model_attention": site_models.attention,
+        "held_files": held.waiting().count,
         "alerts": SimpleLazyObject(alerts),
         "may": {act.name.lower(): may(user, act) for act in Act},
     }

@@ -4,6 +4,7 @@ from django.urls import path
 from wbcportal.pages import (
     accounts,
     audit,
+    bulk,
     calls,
     camera,
     cohorts,
@@ -39,6 +40,9 @@ urlpatterns = [
     path("patients/<id:patient_id>/merged/", patients.merged, name="merged-patient"),
     path("patients/<id:patient_id>/new-smear/", smears.new_smear, name="new-smear"),
     path("import/", order_lists.import_list, name="import-list"),
+    path("import/folders/", bulk.upload, name="bulk-upload"),
+    path("import/held/", bulk.held_files, name="held-files"),
+    path("import/held/<id:file_id>/", bulk.held_group, name="held-group"),
     path("smears/next/", worklist.next_smear, name="next-smear"),
     path("smears/<id:smear_id>/", smears.smear, name="smear"),
     path("smears/<id:smear_id>/camera/", camera.camera, name="camera"),

@@ -46,18 +46,17 @@ def refresh(smear: Smear, *, by: object | None = None) -> None:
 def begin(smears: Iterable[Smear], site: Site) -> None:
     """What `refresh` would write on smears that are not yet stored, without its queries and its calls."""
     rules, references = site.rules, cache(partial(intervals.references, site.intervals))
-    summaries: dict[str, tuple[Summary, dict[str, Any]]] = {}
+    results: dict[str, tuple[Summary, dict[str, Any], dict[str, Any]]] = {}
     for smear in smears:
-        order = {"wbc": smear.wbc, "wbc_corrected": smear.wbc_corrected, "child": smear.child}
+        order: dict[str, Any] = {"wbc": smear.wbc, "wbc_corrected": smear.wbc_corrected, "child": smear.child}
         order |= _by_age(smear, site, references)
-        if (alike := repr(order)) not in summaries:
-            summary = summarise([], rules, unfinished=NO_IMAGES, bands_apart=site.bands_apart, **order)  # type: ignore[arg-type]
-            summaries[alike] = summary, summary.as_json()
-        summary, result = summaries[alike]
-        smear.unfinished, smear.revision = NO_IMAGES, 1
-        smear.differential = result["differential"] | {"manual": False}
-        smear.flags = _standing(smear, result["flags"], [], False) | {"new_blasts": False, "changes": []}
-        smear.urgency = _urgency(smear, summary)
+        if (alike := repr(order)) not in results:
+            summary = summarise([], rules, unfinished=NO_IMAGES, bands_apart=site.bands_apart, **order)
+            result = summary.as_json()
+            flags = _standing(smear, result["flags"], [], False) | {"new_blasts": False, "changes": []}
+            results[alike] = summary, result["differential"] | {"manual": False}, flags
+        summary, smear.differential, smear.flags = results[alike]
+        smear.unfinished, smear.revision, smear.urgency = NO_IMAGES, 1, _urgency(smear, summary)
 
 
 def _as_signed(smear: Smear, content: dict[str, Any]) -> None:

@@ -18,6 +18,7 @@ from wbcportal.lab.models import Microscope, Site
 from wbcportal.lab.wbc import read_wbc
 from wbcportal.smears import calls, search, uploads
 from wbcportal.smears.changes import Conflict, reprioritise_analysis, request_analysis, reviewing
+from wbcportal.smears.inserting import Rows
 from wbcportal.smears.models import Patient, Priority, Sex, Smear
 from wbcportal.smears.readings import hold_suspects
 from wbcportal.smears.refresh import begin, refresh
@@ -25,7 +26,6 @@ from wbcportal.smears.refresh import begin, refresh
 EARLIEST = date(1900, 1, 1)
 REANALYSED = {"layout", "method", "microscope"}
 CLOCK_SLACK = timedelta(hours=1)
-BATCH = 500  # rows a statement
 MRN_TAKEN = "A patient with this record number is already registered."
 OVERTAKEN = "Someone has just registered or corrected a record in this list. Nothing was imported: check it again."
 
@@ -157,14 +157,18 @@ def register_all(site: Site, patients: list[Draft[Patient]], smears: list[Draft[
     require(by, Act.REGISTER)
     records = [draft.record for draft in smears]
     begin(records, site)
+    new_patients = Rows(Patient, [draft.record for draft in patients], key="mrn_key")
+    new_smears = Rows(Smear, records, key="accession_key")
     known = {smear.patient.pk: _identity(smear.patient) for smear in records if smear.patient.pk}
     try:
         with transaction.atomic():
             now = Patient.objects.select_for_update(no_key=True).order_by("pk").in_bulk(known)
             if known != {pk: _identity(patient) for pk, patient in now.items()}:
                 raise Conflict(OVERTAKEN)
-            Patient.objects.bulk_create([draft.record for draft in patients], BATCH)
-            Smear.objects.bulk_create(records, BATCH)
+            new_patients.insert()
+            for smear in records:
+                smear.patient = smear.patient  # who has an id now
+            new_smears.insert(patient=[smear.patient_id for smear in records])
             parts = [trail.draft(by, **event) for event in [*map(_patient_event, patients), *map(_smear_event, smears)]]
             counts = {"patients": len(patients), "smears": len(smears)}
             trail.record(by, "list.imported", "Imported a list", after=counts, parts=parts)
