@@ -2,6 +2,8 @@ import hashlib
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from tests.slides import drawn
 from wbcportal.jobs.worker import drain
@@ -123,3 +125,14 @@ def test_a_pause_after_the_blasts_does_not_change_the_flag(pathologist, no_pause
     flags = pathologist.sign(smear, flag_decision="confirm", comment="x").json()["flags"]
     assert flags["conclusion"] == "blasts_seen"
     assert [flag["ground"] for flag in flags["raised"]] == ["aml_suspected", "blasts_seen"]
+
+
+def test_a_long_upload_reads_no_cells_for_each_file_and_its_count_catches_up(staff, no_pause):
+    smear = staff.register(expected_images=5000)
+    staff.upload(smear, *NORMAL[0])
+    with CaptureQueriesContext(connection) as queries:
+        staff.upload(smear, *NORMAL[1])
+    assert not [query for query in queries if "smears_cell" in query["sql"]]
+    assert staff.smear(smear)["flags"]["aml"] == "not_assessed"
+    drain()
+    assert "4998 files still to come" in staff.smear(smear)["unfinished"]

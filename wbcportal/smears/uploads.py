@@ -18,11 +18,13 @@ from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
 from wbcportal.smears.arrivals import MAX_IMAGES, Arrival, arrive, store
-from wbcportal.smears.changes import Conflict, changing, request_analysis, require_open
-from wbcportal.smears.models import Outcome, Receipt, Smear, Upload
+from wbcportal.smears.changes import Conflict, changing, locked, request_analysis, require_open
+from wbcportal.smears.models import Outcome, Receipt, Smear, Status, Upload
+from wbcportal.smears.refresh import refresh
 
 __all__ = ["MAX_IMAGES", "acknowledge", "declare", "files_left_out", "notices", "receive"]
 
+MANY = 20  # files still to come, or cells so far
 MEMBERS_AT_ONCE = 50  # in one transaction
 GATHER = 0.2  # seconds for which files collect before a worker starts on them
 
@@ -140,7 +142,7 @@ def _enter(
     smear: Smear, arrivals: list[Arrival], upload: int | None, selected: bool, reason: str, by: User
 ) -> list[Receipt]:
     receipts = []
-    with changing(smear.pk) as smear:
+    with locked(smear.pk) as smear:
         require_open(smear)
         batch, counted, stored = _batch(smear, upload, arrivals[0].key), False, False
         for arrival in arrivals:
@@ -156,7 +158,17 @@ def _enter(
             receipts.append(receipt)
         if stored or (counted and batch and smear.images.exists()):
             request_analysis(smear, delay=0 if batch and not batch.missing else GATHER)
+        if not (stored and _is_in_full_flow(smear, batch)) or any(receipt.message for receipt in receipts):
+            refresh(smear)
     return receipts
+
+
+def _is_in_full_flow(smear: Smear, batch: Upload | None) -> bool:
+    """Whether one more stored file changes only the number still to come, which can wait for the worker's `refresh`.
+
+    A `refresh` reads every image and cell, so one for each file would make a long upload slower as it went on.
+    """
+    return smear.status == Status.ANALYSING and (batch.missing if batch else smear.leukocytes) > MANY
 
 
 def _batch(smear: Smear, upload: int | None, key: str) -> Upload | None:
