@@ -36,21 +36,32 @@ def running(*command, stop=signal.SIGTERM, **options):
             process.send_signal(stop)
 
 
+def postgresql_cluster(folder, port):
+    """Makes one in a new folder. Gives the command that serves it, that command's options, and its address."""
+    tools = program("initdb", also=sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)).resolve().parent
+    owner = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if owner:
+        shutil.chown(folder, owner)
+    options = {"user": owner, "cwd": folder}
+    init = [tools / "initdb", "-D", folder, "-U", "wbc", "-A", "trust", "-E", "UTF8", "--no-sync"]
+    subprocess.run(init, check=True, capture_output=True, **options)
+    command = [tools / "postgres", "-D", folder, "-h", "127.0.0.1", "-p", port, "-k", folder]
+    return command, options, f"postgres://wbc@127.0.0.1:{port}/postgres"
+
+
 @contextmanager
 def postgresql():
-    tools = program("initdb", also=sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)).resolve().parent
-    port, owner = str(free_port()), "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
     with tempfile.TemporaryDirectory() as folder:
-        if owner:
-            shutil.chown(folder, owner)
-        options = {"user": owner, "cwd": folder, "stderr": subprocess.DEVNULL}
-        init = [tools / "initdb", "-D", folder, "-U", "wbc", "-A", "trust", "-E", "UTF8", "--no-sync"]
-        subprocess.run(init, check=True, stdout=subprocess.DEVNULL, **options)
-        listen = ["-h", "127.0.0.1", "-p", port, "-k", folder]
-        with running(tools / "postgres", "-D", folder, *listen, stop=signal.SIGINT, **options):
-            wait_for(lambda: not subprocess.call([tools / "pg_isready", "-q", "-h", "127.0.0.1", "-p", port]))
-            yield f"postgres://wbc@127.0.0.1:{port}/postgres"
+        command, options, url = postgresql_cluster(Path(folder), free_port())
+        with running(*command, stop=signal.SIGINT, stderr=subprocess.DEVNULL, **options):
+            wait_for(lambda: not subprocess.call([command[0].with_name("pg_isready"), "-q", "-d", url]))
+            yield url
+
+
+def redis_command(port):
+    return [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
 
 
 def redis(port):
-    return running(program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "")
+    return running(*redis_command(port))

@@ -1,0 +1,80 @@
+"""The seeded work of a laboratory, and the ledger of what the portal acknowledged."""
+
+import hashlib
+import random
+from dataclasses import dataclass, field
+
+from tests.harness.stacks import PATIENCE
+from tests.slides import drawn
+from tests.system.portal import wait_for
+
+DRAWN = ["segmented_neutrophil"] * 5 + ["lymphocyte"] * 3 + ["monocyte", "eosinophil", "blast"]
+GIVEN = ["monocyte", "basophil", "band_neutrophil", "blast"]
+
+
+@dataclass(frozen=True)
+class Order:
+    name: str
+    files: list[tuple[str, bytes]]
+    labels: list[str]  # that a reviewer gives, one a cell
+
+
+@dataclass
+class Entry:
+    """What the portal has said that it holds of one smear."""
+
+    smear: int
+    files: set[str] = field(default_factory=set)
+    labels: dict[int, str] = field(default_factory=dict)
+    edits: int = 0
+    signed: bool = False
+    retries: int = 0
+
+
+def plan(seed, rounds):
+    """For each round a smear to review, and one of a single cell. No two cells share a seed."""
+    rng, seeds = random.Random(seed), iter(range(seed * 10**6, (seed + 1) * 10**6))
+
+    def order(name, cells, edits):
+        files = [drawn(seed=next(seeds), **{rng.choice(DRAWN): 1})[0] for _ in range(cells)]
+        return Order(name, files, rng.sample(GIVEN, edits))
+
+    return [(order(f"S{n}", rng.randint(2, 5), 2), order(f"P{n}", 1, 0)) for n in range(rounds)]
+
+
+def take_in(client, order, ledger):
+    """From registration to `ready`, with Retry if the analysis fails."""
+    entry = ledger[order.name] = Entry(client.register(order.name, len(order.files)))
+    for name, data in order.files:
+        client.upload(entry.smear, name, data)
+        entry.files.add(hashlib.sha256(data).hexdigest())
+
+    def ready():
+        status = client.read(f"smears/{entry.smear}/")["status"]
+        if status == "failed":
+            entry.retries += 1
+            client.change("retry", f"smears/{entry.smear}/retry/", if_repeated=[409])
+        return status == "ready"
+
+    wait_for(ready, PATIENCE, pause=0.3)
+
+
+def review(client, order, ledger):
+    """Relabel some cells, decide each possible blast, and sign."""
+    entry = ledger[order.name]
+    path = f"smears/{entry.smear}/"
+    for place, cell in enumerate(cells_in_order(client, entry.smear)):
+        if place < len(order.labels) or cell["possible_blast"]:
+            label = order.labels[place % len(order.labels)]
+            client.relabel(entry.smear, [cell], label)
+            entry.labels[cell["id"]] = label
+            entry.edits += 1
+    client.sign(client.read(path), phone=any(not call["closure"] for call in client.read(path + "calls/")))
+    entry.signed = True
+
+
+def cells_in_order(client, smear):
+    """By `place`, which is the same in every run, as an id is not."""
+    files = {image["id"]: image["sha256"] for image in client.read(f"smears/{smear}/images/")}
+    cells = [cell | {"place": (files[cell["image"]], *cell["box"])} for cell in client.read(f"smears/{smear}/cells/")]
+    return sorted(cells, key=lambda cell: cell["place"])
