@@ -20,6 +20,7 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
+    worker_consumer="wbcportal.jobs.consumer:Eager",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
 )

@@ -31,7 +31,7 @@ def sweep() -> None:
 
     now = timezone.now()
     silent = Q(claimed_at__lt=now - SILENCE) & ~Q(worker__in=living_workers().values("name"))
-    _release(silent | Q(claimed_at__lt=now - LONGEST_SLICE), "the worker stopped answering")
+    release_all(silent | Q(claimed_at__lt=now - LONGEST_SLICE), "the worker stopped answering")
     Worker.objects.filter(seen_at__lt=now - timedelta(days=1)).delete()
     if queue.due(queue.SOON).exists():
         broker.wake()
@@ -42,13 +42,16 @@ def sweep() -> None:
 def bury(worker: str, error: str | None) -> None:
     """For a worker that is known to be dead: its job need not wait out the silence."""
     Worker.objects.filter(name=worker).delete()
-    _release(Q(worker=worker), error)
+    release_all(Q(worker=worker), error)
 
 
-def _release(which: Q, error: str | None) -> None:
+def release_all(which: Q, error: str | None) -> None:
     for job in Job.objects.filter(which, state=State.RUNNING):
-        with suppress(queue.ClaimLost):  # it finished after all
-            queue.release(job, error)
+        try:
+            with suppress(queue.ClaimLost):  # it finished after all
+                queue.release(job, error)
+        except Exception:  # one such job must not hold up the others
+            log.exception("The job '%s' could not be put back, and will be tried again.", job)
 
 
 def every(seconds: float, chore: Callable[[], None]) -> NoReturn:

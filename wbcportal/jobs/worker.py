@@ -9,31 +9,37 @@ from importlib import import_module
 from typing import Any
 from uuid import uuid4
 
-from celery.signals import worker_ready
+from celery.signals import worker_init, worker_ready
 from django.db import close_old_connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
+from django.db.models import Q
 from django.utils import timezone
 
 from wbcportal.jobs import queue
 from wbcportal.jobs.broker import WAKE, app
 from wbcportal.jobs.models import Job, Worker
-from wbcportal.jobs.sweeper import HEARTBEAT, every
+from wbcportal.jobs.sweeper import HEARTBEAT, SILENCE, every, release_all
 
 __all__ = ["app", "drain", "give_way"]
 
 NAME = os.environ.get("WBC_WORKER_NAME") or uuid4().hex
 log = logging.getLogger(__name__)
+_at_work = threading.Lock()
 
 
 @app.task(name=WAKE)
 def work() -> None:
-    close_old_connections()
-    drain()
+    with _at_work:
+        close_old_connections()
+        _put_back_dropped()
+        drain()
 
 
 def drain() -> None:
     """Run jobs until none is due soon."""
-    while queue.due(queue.SOON).exists():
-        if job := queue.claim(NAME):
+    while first := queue.due(queue.SOON).order_by("due_at").values_list("due_at", flat=True).first():
+        if first <= timezone.now() and (job := queue.claim(NAME)):
             _run(job)
         else:
             time.sleep(0.03)
@@ -58,12 +64,42 @@ def _run(job: Job) -> None:
             queue.release(job, f"the worker met an error ({type(error).__name__})")
 
 
+def _put_back_dropped() -> None:
+    """Call this between jobs. One that is still in this worker's name is one whose end it could not write down.
+
+    The sweeper would leave it alone, since its worker lives.
+    """
+    release_all(Q(worker=NAME), "the worker could not write to the database")
+
+
+@worker_init.connect
+def _limit_transactions(**signal: Any) -> None:
+    connection_created.connect(_limit_transaction)
+
+
+def _limit_transaction(connection: BaseDatabaseWrapper, **signal: Any) -> None:
+    """A worker that freezes or is cut off in a transaction would keep its smear locked, even against the sweeper.
+
+    SQLite has no such limit, so there `up` kills a frozen worker.
+    """
+    if connection.vendor == "postgresql":
+        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = '{SILENCE.seconds}s'")
+
+
 @worker_ready.connect
 def _start(**signal: Any) -> None:
-    for handler in queue.HANDLERS.values():
-        getattr(import_module(handler.module), "prepare", lambda: None)()
-    threading.Thread(target=every, args=(HEARTBEAT, _beat), daemon=True).start()
+    try:
+        for handler in queue.HANDLERS.values():
+            getattr(import_module(handler.module), "prepare", lambda: None)()
+    finally:  # Celery logs the error and goes on, as it should if the database is only away
+        threading.Thread(target=every, args=(HEARTBEAT, beat), daemon=True).start()
 
 
-def _beat() -> None:
-    Worker.objects.update_or_create(name=NAME, defaults={"seen_at": timezone.now()})
+def beat() -> None:
+    alive = Worker(name=NAME, seen_at=timezone.now())
+    Worker.objects.bulk_create([alive], update_conflicts=True, unique_fields=["name"], update_fields=["seen_at"])
+    if _at_work.acquire(blocking=False):
+        try:
+            _put_back_dropped()
+        finally:
+            _at_work.release()

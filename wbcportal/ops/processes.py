@@ -1,11 +1,13 @@
 """The processes of `wbcportal up`: started together, restarted when they die, and never left behind."""
 
 import logging
+import math
 import os
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from uuid import uuid4
 
@@ -16,19 +18,26 @@ from wbcportal.jobs.sweeper import bury
 
 SUPERVISED = "WBC_SUPERVISED"
 RESTART_PAUSE = 1.0  # seconds from one start of a process to its next
+FROZEN = 20.0  # seconds without a pulse. Such a process may hold SQLite's one lock, for which others wait 30 s.
 
 log = logging.getLogger(__name__)
 
 
 def follow_supervisor() -> None:
-    """In a child: exit when the pipe from the supervisor closes, as it does even if that is killed."""
+    """In a child: give a pulse, and exit when the pipe from the supervisor closes, as it does if that is killed."""
 
     def wait() -> None:
         os.read(sys.stdin.fileno(), 1)
         os._exit(0)
 
+    def pulse() -> None:
+        with suppress(OSError):
+            while os.write(1, b"."):
+                time.sleep(1)
+
     if os.environ.get(SUPERVISED):
-        threading.Thread(target=wait, daemon=True).start()
+        for chore in (wait, pulse):
+            threading.Thread(target=chore, daemon=True).start()
 
 
 class Child:
@@ -40,14 +49,26 @@ class Child:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "wbcportal", *arguments],
             stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
             env=own | os.environ,
             start_new_session=True,  # Ctrl-C is for the supervisor, which stops its children itself
         )
+        self.heard = math.inf  # it may take as long as it likes to start
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout as pulse:
+            while pulse.read(4096):
+                self.heard = time.monotonic()
 
     def stop(self) -> None:
         """Nothing is lost by this, since every change is one transaction."""
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        assert self.process.stdin
+        self.process.stdin.close()
 
 
 @dataclass
@@ -78,6 +99,9 @@ class Supervisor:
 
     def tend(self) -> None:
         for index, child in enumerate(self.children):
+            if time.monotonic() > child.heard + FROZEN:
+                log.warning("The %s process has frozen, and is killed.", child.arguments[0])
+                child.stop()
             if child.process.poll() is not None and time.monotonic() > child.started + RESTART_PAUSE:
                 log.warning("The %s process died (%s) and is restarted.", child.arguments[0], child.process.returncode)
                 child.stop()
