@@ -128,6 +128,8 @@ AUTHENTICATION_BACKENDS = [
     "django.contrib.auth.backends.ModelBackend",
     "wbcportal.accounts.two_step.CodeBackend",
 ]
+# The second is for passwords that were stored with it. Each moves to the first when it is next typed.
+PASSWORD_HASHERS = ["wbcportal.accounts.hashers.Argon2", "django.contrib.auth.hashers.PBKDF2PasswordHasher"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{rule}Validator", "OPTIONS": options}
     for rule, options in [

@@ -1,10 +1,14 @@
 from datetime import timedelta
+from unittest import mock
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
+from kombu import Connection
+from kombu.utils.imports import symbol_by_name
 
 from tests.slides import drawn
-from wbcportal.jobs import queue, sweeper
+from wbcportal.jobs import queue, sweeper, worker
 from wbcportal.jobs.models import Job, Worker
 from wbcportal.jobs.worker import drain
 from wbcportal.smears import analysing
@@ -79,6 +83,53 @@ def test_a_file_that_comes_while_the_job_runs_is_not_forgotten(staff, no_pause):
     assert staff.smear(smear)["status"] == "analysing"
     drain()
     assert staff.smear(smear)["differential"]["leukocytes"] == 2
+
+
+@pytest.mark.parametrize("next_step", [worker.beat, worker.work])
+def test_a_job_whose_end_could_not_be_written_is_put_back_by_its_worker(staff, monkeypatch, next_step):
+    monkeypatch.setattr(worker, "close_old_connections", lambda: None)  # the test is one transaction
+    smear = waiting_smear(staff)
+    with mock.patch.object(queue, "saving", side_effect=OperationalError), pytest.raises(OperationalError):
+        drain()
+    assert Job.objects.get().state == "running"
+    next_step()
+    drain()
+    assert staff.smear(smear)["status"] == "ready"
+
+
+def test_the_heartbeat_leaves_the_job_in_hand_alone(staff, monkeypatch):
+    monkeypatch.setattr(worker, "close_old_connections", lambda: None)
+    waiting_smear(staff)
+    monkeypatch.setattr(analysing, "run", lambda job: worker.beat())
+    worker.work()
+    assert list(Job.objects.values_list("state", "error")) == [("done", "")]
+
+
+def test_a_job_that_cannot_be_put_back_holds_up_no_other(staff):
+    stuck, _ = waiting_smear(staff), waiting_smear(staff)
+    queue.claim("dead"), queue.claim("dead")
+    release = queue.release
+    with mock.patch.object(queue, "release", lambda job, why: 1 / 0 if job.subject == stuck else release(job, why)):
+        fall_silent()
+    assert list(Job.objects.order_by("subject").values_list("state", flat=True)) == ["running", "waiting"]
+
+
+def test_a_worker_that_starts_while_the_database_is_away_still_gets_a_heartbeat(monkeypatch):
+    monkeypatch.setattr(analysing, "prepare", mock.Mock(side_effect=OperationalError))
+    with mock.patch.object(worker.threading, "Thread") as thread:
+        worker.worker_ready.send(None)
+    assert worker.beat in thread.call_args.kwargs["args"]
+
+
+def test_a_worker_tries_an_absent_broker_every_two_seconds_however_long_it_is_away():
+    line = Connection("memory://")
+    refusals = [line.recoverable_connection_errors[0]()] * 50
+    with (
+        mock.patch.object(line, "_connection_factory", side_effect=[*refusals, None]),
+        mock.patch("kombu.utils.functional.sleep") as sleep,
+    ):
+        symbol_by_name(worker.app.conf.worker_consumer).ensure_connected(None, line)
+    assert sum(call.args[0] for call in sleep.call_args_list) == 2 * 50
 
 
 def test_health_needs_a_living_worker(db, client):

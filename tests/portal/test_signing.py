@@ -1,9 +1,11 @@
 import hashlib
 
 import pytest
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
 from django.db import IntegrityError, transaction
 
-from tests.portal.bench import LEUKAEMIC, NORMAL
+from tests.portal.bench import LEUKAEMIC, NORMAL, PASSWORD
+from wbcportal import settings as product
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Attempt, Decision, Flag, Patient, Prediction, Report
@@ -137,3 +139,15 @@ def test_the_trail_tells_each_step_with_before_and_after(staff, pathologist):
     assert events[7]["changes"] == [{"name": f"cell {cell['id']}", "before": "blast", "after": "monocyte"}]
     assert {"name": "status", "before": "ready", "after": "signed"} in events[-2]["changes"]
     assert events[-2]["reason"] == "Agreed"
+
+
+def test_a_password_stored_as_pbkdf2_still_signs_and_its_owner_stays_signed_in(staff, settings):
+    smear, settings.PASSWORD_HASHERS = staff.counted({"lymphocyte": 100}), product.PASSWORD_HASHERS
+    staff.user.password = PBKDF2PasswordHasher().encode(PASSWORD, "salt", iterations=1000)
+    staff.user.save()
+    staff.browser.force_login(staff.user, "django.contrib.auth.backends.ModelBackend")
+    body = {"revision": staff.smear(smear)["revision"], "password": PASSWORD}
+    assert staff.browser.post(f"/api/v1/smears/{smear}/sign/", body, "application/json").status_code == 200
+    assert staff.browser.get(f"/api/v1/smears/{smear}/").json()["status"] == "signed"
+    staff.user.refresh_from_db()
+    assert staff.user.password.startswith("argon2$argon2id$v=19$m=32768,t=2,p=1$")

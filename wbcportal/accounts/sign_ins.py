@@ -5,7 +5,7 @@ from typing import Any
 from axes.models import AccessAttempt
 from axes.signals import user_locked_out
 from django.conf import settings
-from django.contrib.auth import authenticate, signals
+from django.contrib.auth import HASH_SESSION_KEY, authenticate, signals
 from django.core.exceptions import ValidationError
 from django.db.models import Sum
 from django.dispatch import receiver
@@ -24,8 +24,13 @@ def attempted_name(request: HttpRequest | None, credentials: dict[str, Any] | No
 
 def confirm_password(request: HttpRequest, user: User, password: str, field: str = "password") -> None:
     """A wrong one counts towards the lock-out. Call this outside a transaction, so that it stays on record."""
-    if authenticate(request, username=user.username, password=password) != user:
+    found = authenticate(request, username=user.username, password=password)
+    if not found or found != user:
         raise ValidationError({field: "That is not your password."})
+    if found.password != user.password:  # it was stored afresh, in today's form, which would end this session
+        user.password = found.password
+        if HASH_SESSION_KEY in request.session:
+            request.session[HASH_SESSION_KEY] = user.get_session_auth_hash()
 
 
 def locked_out() -> set[str]:

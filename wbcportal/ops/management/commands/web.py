@@ -34,6 +34,7 @@ class Command(BaseCommand):
             threads=4,
             max_request_body_size=bodies.MAX_BODY,
             recv_bytes=2**18,  # at its own 8 KB, a photo takes hundreds of turns of the loop
+            connection_limit=450,  # a browser keeps six open; Windows can watch 512
             clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,  # it would drop X-Forwarded-Proto
             _quiet=True,
         )
