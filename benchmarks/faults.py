@@ -78,10 +78,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--stack", choices=STACKS, action="append")
     parser.add_argument("--only", action="append", metavar="FAULT", help="such as kill_web")
+    parser.add_argument("--large", action="store_true", help="strike while two workers share a large smear")
     options = parser.parse_args()
     options.logs = options.logs.resolve()
     options.logs.mkdir(parents=True, exist_ok=True)
-    orders = plan(options.seed, options.faults)
+    orders = plan(options.seed, options.faults, large=options.large)
     for how in (signal.SIGINT, signal.SIGTERM):
         signal.signal(how, lambda *_: stopping.set())  # at the end of the round, so that nothing is left running
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:

@@ -44,7 +44,8 @@ def _freeze_worker(scene, *, locking=False):
     """Stops a worker in the middle of a job, and with `locking` of a transaction. Failing that, any worker."""
     stack, workers = scene.stack, scene.stack.workers()
     while scene.busy():
-        for (name,) in stack.query("SELECT worker FROM jobs_job WHERE state = 'running'"):
+        running = stack.query("SELECT worker FROM jobs_job WHERE state = 'running'")
+        for (name,) in random.sample(running, len(running)):
             if process := workers.get(name):
                 time.sleep(scene.rng.uniform(0, 0.003 if locking else 0.03))
                 process.suspend()

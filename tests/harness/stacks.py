@@ -18,6 +18,7 @@ from tests.system.portal import COMMAND, PASSWORD, Portal, wait_for
 from tests.system.servers import postgresql_cluster, redis_command
 
 PATIENCE = 240  # seconds for which anything is waited for
+ROLES = {"web": "web", "worker": "worker", "analysis.imaging.isolation": "decoder"}  # by a word of the command
 ADD_USERS = """
 from wbcportal.accounts.actions import add_user
 from wbcportal.accounts.tokens import issue_token
@@ -112,9 +113,13 @@ class Stack(ExitStack):
 
     def processes(self):
         """Those of the portal and its servers, by role."""
-        return [
-            (name.rstrip("0123456789"), each) for name, service in self.services.items() for each in service.family()
-        ]
+        found = []
+        for name, service in self.services.items():
+            for process in service.family():
+                with suppress(psutil.Error):
+                    roles = (ROLES[word] for word in process.cmdline() if word in ROLES)
+                    found.append((next(roles, name.rstrip("0123456789")), process))
+        return found
 
     def workers(self):
         """The living ones, by the name under which they claim jobs."""
@@ -153,13 +158,6 @@ class Embedded(Stack):
         self.services["up"].hold()
         self.start_portal()
         self.settle()
-
-    def processes(self):
-        found = []
-        for process in self.services["up"].family():
-            with suppress(psutil.Error):
-                found.append((next((role for role in ("web", "worker") if role in process.cmdline()), "up"), process))
-        return found
 
     def query(self, sql, file="wbcportal.sqlite3", timeout=60):
         with closing(sqlite3.connect(self.portal.folder / file, timeout=timeout, isolation_level=None)) as database:

@@ -13,6 +13,9 @@ from tests.harness import checks, work
 from tests.harness.client import Client
 from tests.harness.faults import Scene
 from tests.harness.stacks import PATIENCE, Embedded
+from tests.system.portal import wait_for
+
+SHARING = "SELECT 1 FROM jobs_job WHERE lane > 0 AND state = 'running'"
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Trial:
             for task in tasks:
                 task.add_done_callback(lambda task: task.exception() and due.set())
             assert due.wait(PATIENCE)
+            if fault and len(order.files) == work.LARGE:
+                wait_for(lambda: tasks[0].done() or self.stack.query(SHARING), PATIENCE)
             time.sleep(rng.uniform(0, 0.04))
             scene = Scene(self.stack, rng, lambda: not all(task.done() for task in tasks))
             with fault(scene) if fault else nullcontext("") as note:

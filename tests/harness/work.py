@@ -8,6 +8,7 @@ from tests.harness.stacks import PATIENCE
 from tests.slides import drawn
 from tests.system.portal import wait_for
 
+LARGE = 320  # images: more than one slice
 DRAWN = ["segmented_neutrophil"] * 5 + ["lymphocyte"] * 3 + ["monocyte", "eosinophil", "blast"]
 GIVEN = ["monocyte", "basophil", "band_neutrophil", "blast"]
 
@@ -31,15 +32,20 @@ class Entry:
     retries: int = 0
 
 
-def plan(seed, rounds):
-    """For each round a smear to review, and one of a single cell. No two cells share a seed."""
+def plan(seed, rounds, *, large=False):
+    """For each round a smear to review, and one of a single cell. A `large` one is shared among the workers."""
     rng, seeds = random.Random(seed), iter(range(seed * 10**6, (seed + 1) * 10**6))
 
     def order(name, cells, edits):
         files = [drawn(seed=next(seeds), **{rng.choice(DRAWN): 1})[0] for _ in range(cells)]
         return Order(name, files, rng.sample(GIVEN, edits))
 
-    return [(order(f"S{n}", rng.randint(2, 5), 2), order(f"P{n}", 1, 0)) for n in range(rounds)]
+    def main(name):
+        if large:
+            return Order(name, drawn(seed=next(seeds), segmented_neutrophil=LARGE - 100, lymphocyte=100), GIVEN[:2])
+        return order(name, rng.randint(2, 5), 2)
+
+    return [(main(f"S{n}"), order(f"P{n}", 1, 0)) for n in range(rounds)]
 
 
 def take_in(client, order, ledger):

@@ -4,14 +4,13 @@ from unittest import mock
 import pytest
 from django.db import OperationalError
 from django.utils import timezone
-from kombu import Connection
-from kombu.utils.imports import symbol_by_name
 
 from tests.slides import drawn
 from wbcportal.jobs import queue, sweeper, worker
 from wbcportal.jobs.models import Job, Worker
 from wbcportal.jobs.worker import drain
 from wbcportal.smears import analysing
+from wbcportal.smears.uploads import GATHER
 
 FILE = drawn(lymphocyte=1)[0]
 
@@ -85,7 +84,19 @@ def test_a_file_that_comes_while_the_job_runs_is_not_forgotten(staff, no_pause):
     assert staff.smear(smear)["differential"]["leukocytes"] == 2
 
 
-@pytest.mark.parametrize("next_step", [worker.beat, worker.work])
+def test_files_collect_between_slices_and_the_last_one_ends_the_wait(staff):
+    smear, files = staff.register(expected_images=3), drawn(lymphocyte=3)
+    staff.upload(smear, *files[0])
+    for file, waits in [(files[1], True), (files[2], False)]:
+        Job.objects.update(due_at=timezone.now())
+        job = queue.claim("a")
+        more_in, sent = analysing.run(job), timezone.now()
+        staff.upload(smear, *file)
+        queue.finish(job, more_in)
+        assert Job.objects.get().due_at >= sent + timedelta(seconds=GATHER) if waits else queue.due().exists()
+
+
+@pytest.mark.parametrize("next_step", [worker.look_around, worker.work])
 def test_a_job_whose_end_could_not_be_written_is_put_back_by_its_worker(staff, monkeypatch, next_step):
     monkeypatch.setattr(worker, "close_old_connections", lambda: None)  # the test is one transaction
     smear = waiting_smear(staff)
@@ -97,10 +108,10 @@ def test_a_job_whose_end_could_not_be_written_is_put_back_by_its_worker(staff, m
     assert staff.smear(smear)["status"] == "ready"
 
 
-def test_the_heartbeat_leaves_the_job_in_hand_alone(staff, monkeypatch):
+def test_a_worker_that_looks_around_leaves_the_job_in_hand_alone(staff, monkeypatch):
     monkeypatch.setattr(worker, "close_old_connections", lambda: None)
     waiting_smear(staff)
-    monkeypatch.setattr(analysing, "run", lambda job: worker.beat())
+    monkeypatch.setattr(analysing, "run", lambda job: worker.look_around())
     worker.work()
     assert list(Job.objects.values_list("state", "error")) == [("done", "")]
 
@@ -116,20 +127,17 @@ def test_a_job_that_cannot_be_put_back_holds_up_no_other(staff):
 
 def test_a_worker_that_starts_while_the_database_is_away_still_gets_a_heartbeat(monkeypatch):
     monkeypatch.setattr(analysing, "prepare", mock.Mock(side_effect=OperationalError))
+    monkeypatch.setattr(worker, "connection_created", mock.Mock())
     with mock.patch.object(worker.threading, "Thread") as thread:
-        worker.worker_ready.send(None)
-    assert worker.beat in thread.call_args.kwargs["args"]
+        worker.worker_init.send(None)
+    assert [call.kwargs["args"][1] for call in thread.call_args_list] == [worker.beat, worker.look_around]
 
 
-def test_a_worker_tries_an_absent_broker_every_two_seconds_however_long_it_is_away():
-    line = Connection("memory://")
-    refusals = [line.recoverable_connection_errors[0]()] * 50
-    with (
-        mock.patch.object(line, "_connection_factory", side_effect=[*refusals, None]),
-        mock.patch("kombu.utils.functional.sleep") as sleep,
-    ):
-        symbol_by_name(worker.app.conf.worker_consumer).ensure_connected(None, line)
-    assert sum(call.args[0] for call in sleep.call_args_list) == 2 * 50
+def test_a_job_for_which_no_message_comes_is_done_all_the_same(staff):
+    smear = waiting_smear(staff)
+    Job.objects.update(due_at=timezone.now() - timedelta(seconds=4))
+    worker.look_around()
+    assert staff.smear(smear)["status"] == "ready"
 
 
 def test_health_needs_a_living_worker(db, client):

@@ -20,12 +20,12 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
-    worker_consumer="wbcportal.jobs.consumer:Eager",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
 )
 if settings.REDIS_URL:
-    app.conf.broker_transport_options = {"socket_connect_timeout": 1, "socket_timeout": 5}
+    # No message needs redelivery, and a worker whose acknowledgement fails never takes another.
+    app.conf.broker_transport_options = {"socket_connect_timeout": 1, "socket_timeout": 5, "ack_emulation": False}
 else:
     from kombu.transport.sqlalchemy import Transport
 

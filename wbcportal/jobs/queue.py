@@ -43,7 +43,7 @@ def enqueue(kind: str, subject: int, *, lane: int = 0, priority: int = 0, delay:
     due_at = timezone.now() + timedelta(seconds=delay)
     job.priority = priority
     if job.state == State.RUNNING:
-        job.again = True
+        job.again, job.due_at = True, min(job.due_at, due_at) if job.again else due_at
     elif job.state == State.WAITING:
         if job.due_at > due_at + timedelta(seconds=SOON):  # no worker is staying awake for it
             transaction.on_commit(wake)
@@ -99,17 +99,27 @@ def renew(job: Job) -> None:
 def saving(job: Job) -> Iterator[Any]:
     """A transaction on the job's locked subject, open only to the holder of the claim."""
     with HANDLERS[job.kind].changing(job.subject) as subject:
-        if not Job.objects.select_for_update().filter(pk=job.pk, state=State.RUNNING, claim=job.claim).first():
-            raise ClaimLost
+        _hold(job)
         yield subject
+
+
+def _hold(job: Job) -> Job:
+    """The job's row as it is now, locked. Raises ClaimLost."""
+    if now := Job.objects.select_for_update().filter(pk=job.pk, state=State.RUNNING, claim=job.claim).first():
+        return now
+    raise ClaimLost
 
 
 def finish(job: Job, more_in: float | None) -> None:
     """End a slice. A job with more to do goes to the back of its priority, so no long one holds up the rest."""
-    with saving(job):
-        job.refresh_from_db()
+    # Until the last slice, nothing changes for the subject.
+    with HANDLERS[job.kind].changing(job.subject) if more_in is None else transaction.atomic():
+        job = _hold(job)
+        waits = [] if more_in is None else [more_in]
+        if job.again:
+            waits.append(max((job.due_at - timezone.now()).total_seconds(), 0))
         job.failures = 0
-        _let_go(job, State.WAITING if job.again or more_in is not None else State.DONE, 0 if job.again else more_in)
+        _let_go(job, State.WAITING if waits else State.DONE, min(waits, default=0))
 
 
 def release(job: Job, error: str | None) -> None:
@@ -121,6 +131,6 @@ def release(job: Job, error: str | None) -> None:
         _let_go(job, State.FAILED if job.failures >= ATTEMPTS else State.WAITING, job.failures / 2)
 
 
-def _let_go(job: Job, state: State, delay: float | None) -> None:
-    job.state, job.claim, job.due_at = state, None, timezone.now() + timedelta(seconds=delay or 0)
+def _let_go(job: Job, state: State, delay: float) -> None:
+    job.state, job.claim, job.due_at = state, None, timezone.now() + timedelta(seconds=delay)
     job.save()

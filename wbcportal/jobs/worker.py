@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 from uuid import uuid4
 
-from celery.signals import worker_init, worker_ready
+from celery.signals import worker_init
 from django.db import close_old_connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
@@ -24,6 +24,8 @@ from wbcportal.jobs.sweeper import HEARTBEAT, SILENCE, every, release_all
 __all__ = ["app", "drain", "give_way"]
 
 NAME = os.environ.get("WBC_WORKER_NAME") or uuid4().hex
+OVERDUE = 3.0  # seconds
+
 log = logging.getLogger(__name__)
 _at_work = threading.Lock()
 
@@ -72,9 +74,15 @@ def _put_back_dropped() -> None:
     release_all(Q(worker=NAME), "the worker could not write to the database")
 
 
-@worker_init.connect
-def _limit_transactions(**signal: Any) -> None:
-    connection_created.connect(_limit_transaction)
+def look_around() -> None:
+    """Do what no message has come for, so that the laboratory works on while the broker is away."""
+    if _at_work.acquire(blocking=False):
+        try:
+            _put_back_dropped()
+            if queue.due(-OVERDUE).exists():
+                drain()
+        finally:
+            _at_work.release()
 
 
 def _limit_transaction(connection: BaseDatabaseWrapper, **signal: Any) -> None:
@@ -86,20 +94,17 @@ def _limit_transaction(connection: BaseDatabaseWrapper, **signal: Any) -> None:
         connection.cursor().execute(f"SET idle_in_transaction_session_timeout = '{SILENCE.seconds}s'")
 
 
-@worker_ready.connect
+@worker_init.connect
 def _start(**signal: Any) -> None:
+    connection_created.connect(_limit_transaction)
     try:
         for handler in queue.HANDLERS.values():
             getattr(import_module(handler.module), "prepare", lambda: None)()
     finally:  # Celery logs the error and goes on, as it should if the database is only away
-        threading.Thread(target=every, args=(HEARTBEAT, beat), daemon=True).start()
+        for chore in (beat, look_around):
+            threading.Thread(target=every, args=(HEARTBEAT, chore), daemon=True).start()
 
 
 def beat() -> None:
     alive = Worker(name=NAME, seen_at=timezone.now())
     Worker.objects.bulk_create([alive], update_conflicts=True, unique_fields=["name"], update_fields=["seen_at"])
-    if _at_work.acquire(blocking=False):
-        try:
-            _put_back_dropped()
-        finally:
-            _at_work.release()

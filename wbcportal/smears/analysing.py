@@ -43,7 +43,9 @@ def run(job: Job) -> float | None:
     if fresh := [image for image in images if image.engine != engine]:
         if batch := sharing.take(job, fresh, others):
             _survey(job, batch, engine)
-        return 0 if batch else rest
+        if len(batch) < len(fresh):
+            return 0 if batch else rest
+        return min(max(_pause(smear), 0), PAUSE_UNDECLARED)  # more files collect, since each slice has its cost
     if (pause := _pause(smear)) > 0:
         return None if job.lane else min(pause, PAUSE_UNDECLARED)
 
