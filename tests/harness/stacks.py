@@ -1,6 +1,5 @@
 """The portal on each of its two stacks, as processes that can be killed and that come back."""
 
-import os
 import signal
 import socket
 import sqlite3
@@ -17,7 +16,7 @@ import redis
 from tests.system.portal import COMMAND, PASSWORD, Portal, wait_for
 from tests.system.servers import postgresql_cluster, redis_command
 
-PATIENCE = 240  # seconds for which anything is waited for
+PATIENCE = 120  # seconds for which anything is waited for
 ROLES = {"web": "web", "worker": "worker", "analysis.imaging.isolation": "decoder"}  # by a word of the command
 ADD_USERS = """
 from wbcportal.accounts.actions import add_user
@@ -44,13 +43,13 @@ class Service:
                 env = self.env() if self.env else None
                 with self.log.open("a") as log:
                     outputs = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-                    self.process = subprocess.Popen(self.command, env=env, process_group=0, **outputs, **self.options)
+                    self.process = subprocess.Popen(self.command, env=env, **outputs, **self.options)
 
     def hold(self, how=None):
         with self.turn:
             self.held = True
             if self.process and self.process.poll() is None:
-                os.killpg(self.process.pid, how or self.stop)
+                self.process.send_signal(how or self.stop)
                 self.process.wait(PATIENCE)
 
     def release(self):
@@ -198,7 +197,7 @@ class Production(Stack):
 
     def start_portal(self):
         web = ["-m", "gunicorn", "wbcportal.wsgi", f"--bind=127.0.0.1:{self.port}", "--workers=2", "--threads=4"]
-        self.start("web", sys.executable, *web, env=lambda: self.portal.env)
+        self.start("web", sys.executable, *web, env=lambda: self.portal.env, stop=signal.SIGQUIT)
         self.start("scheduler", COMMAND, "scheduler", env=lambda: self.portal.env)
         for number in range(self.worker_count):
             self.start(f"worker{number}", COMMAND, "worker", env=self._named)

@@ -3,12 +3,14 @@ from unittest import mock
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from tests.portal.bench import PASSWORD
 from tests.slides import drawn
 from wbcportal.accounts.models import User
 from wbcportal.api.models import KeyedCall
+from wbcportal.lab.models import Site
 from wbcportal.smears import registration
 from wbcportal.smears.models import Original, Patient, Report, Upload
 
@@ -83,3 +85,11 @@ def test_a_stored_answer_still_needs_the_role(staff):
 def test_a_key_that_cannot_be_kept_is_refused(staff, key):
     assert "Idempotency-Key is 1 to 200" in keyed(staff, "patients/", PATIENT, key).json()["detail"]
     assert not Patient.objects.exists()
+
+
+@pytest.mark.parametrize("error", [OperationalError, InterfaceError])
+def test_a_database_that_is_away_is_a_503_which_a_page_tries_again(staff, error):
+    staff.api.raise_request_exception = staff.browser.raise_request_exception = False
+    with mock.patch.object(Site, "current", side_effect=error):
+        answers = [staff.send("patients/", **PATIENT), staff.browser.get("/")]
+    assert [(each.status_code, "database is not answering" in each.text) for each in answers] == [(503, True)] * 2

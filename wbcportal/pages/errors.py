@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
@@ -36,6 +37,9 @@ def broken(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), KeyFault):
         detail = "The audit trail's key is missing or wrong, so nothing can be saved. `wbcportal verify` says more."
         return _respond(request, 503, "The audit trail cannot be written", detail)
+    if isinstance(sys.exception(), OperationalError | InterfaceError):
+        detail = "The database is not answering. Check in a moment whether your change was saved, then try again."
+        return _respond(request, 503, "The database is not answering", detail)
     detail = "The portal met an error, which is in its log. Check whether your change was saved, then try again."
     return _respond(request, 500, "Something went wrong", detail)
 
