@@ -14,6 +14,7 @@ from uuid import uuid4
 
 import psutil
 from celery import Celery
+from kombu.exceptions import OperationalError
 
 from tests.harness.stacks import PATIENCE, Stack
 from tests.system.portal import wait_for
@@ -145,7 +146,8 @@ def double_messages(scene):
         yield ""
         while scene.busy():
             for task in [str(uuid4())] * 2:
-                app.send_task("wbcportal.work", task_id=task, connection=line, ignore_result=True)
+                with suppress(OperationalError):  # the embedded broker may be locked for too long
+                    app.send_task("wbcportal.work", task_id=task, connection=line, ignore_result=True)
             time.sleep(0.2)
 
 

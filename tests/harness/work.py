@@ -16,8 +16,12 @@ GIVEN = ["monocyte", "basophil", "band_neutrophil", "blast"]
 @dataclass(frozen=True)
 class Order:
     name: str
-    files: list[tuple[str, bytes]]
+    drawings: list[tuple[int, dict[str, int]]]  # a seed, and the cells that are drawn with it
     labels: list[str]  # that a reviewer gives, one a cell
+
+    @property
+    def files(self):
+        return [file for seed, cells in self.drawings for file in drawn(seed=seed, **cells)]
 
 
 @dataclass
@@ -37,12 +41,11 @@ def plan(seed, rounds, *, large=False):
     rng, seeds = random.Random(seed), iter(range(seed * 10**6, (seed + 1) * 10**6))
 
     def order(name, cells, edits):
-        files = [drawn(seed=next(seeds), **{rng.choice(DRAWN): 1})[0] for _ in range(cells)]
-        return Order(name, files, rng.sample(GIVEN, edits))
+        return Order(name, [(next(seeds), {rng.choice(DRAWN): 1}) for _ in range(cells)], rng.sample(GIVEN, edits))
 
     def main(name):
         if large:
-            return Order(name, drawn(seed=next(seeds), segmented_neutrophil=LARGE - 100, lymphocyte=100), GIVEN[:2])
+            return Order(name, [(next(seeds), {"segmented_neutrophil": LARGE - 100, "lymphocyte": 100})], GIVEN[:2])
         return order(name, rng.randint(2, 5), 2)
 
     return [(main(f"S{n}"), order(f"P{n}", 1, 0)) for n in range(rounds)]
