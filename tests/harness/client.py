@@ -26,6 +26,7 @@ class Client:
     def __init__(self, stack, user=None):
         self.url, self.session, self.timings = stack.url, requests.Session(), []
         self.session.trust_env = False
+        self.session.headers["Connection"] = stack.connections
         self.before_change = lambda: None
         if user:
             self.ask("sign in", "GET", "/sign-in/")

@@ -146,6 +146,7 @@ class Embedded(Stack):
     """`wbcportal up`, on SQLite."""
 
     name = "sqlite"
+    connections = "keep-alive"
 
     def start_portal(self):
         self.broker = f"sqla+sqlite:///{self.portal.folder / 'broker.sqlite3'}"
@@ -183,7 +184,8 @@ class Production(Stack):
     """The commands of docker-compose.yml, on PostgreSQL and Redis."""
 
     name = "postgresql"
-    connection = None
+    connections = "close"  # as the proxy has it
+    session = None
 
     def start_servers(self):
         port, self.redis_port = self.reserve_port(), self.reserve_port()
@@ -192,7 +194,7 @@ class Production(Stack):
         self.start("redis", *redis_command(self.redis_port), cwd=self.logs)
         self.broker = f"redis://127.0.0.1:{self.redis_port}/0"
         self.portal.env |= {"DATABASE_URL": self.database, "REDIS_URL": self.broker}
-        self.callback(lambda: self.connection and self.connection.close())
+        self.callback(lambda: self.session and self.session.close())
         self.query("SELECT 1")
 
     def start_portal(self):
@@ -214,9 +216,9 @@ class Production(Stack):
 
         def attempt():
             with suppress(psycopg.OperationalError):
-                if not self.connection or self.connection.closed:
-                    self.connection = psycopg.connect(self.database, autocommit=True)
-                cursor = self.connection.execute(sql)
+                if not self.session or self.session.closed:
+                    self.session = psycopg.connect(self.database, autocommit=True)
+                cursor = self.session.execute(sql)
                 return [cursor.fetchall() if cursor.description else []]
 
         return wait_for(attempt, PATIENCE, pause=0.1)[0]
