@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 
-for name in ("REDIS_URL", "WBC_DEMO", "WBC_URL", "WBC_AUDIT_KEY"):
+for name in ("REDIS_URL", "WBC_DEMO", "WBC_URL", "WBC_AUDIT_KEY", "WBC_S3_URL", "WBC_PROXIES"):
     os.environ.pop(name, None)
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 os.environ["WBC_DATA_DIR"] = tempfile.mkdtemp(prefix="wbcportal-tests-")

@@ -1,5 +1,6 @@
 """Django's settings. The environment variables are listed in docs/deployment.md."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -32,6 +33,9 @@ DATABASE_URL = "" if DEMO else env.str("DATABASE_URL", "")
 REDIS_URL = "" if DEMO else env.str("REDIS_URL", "")
 S3_URL = "" if DEMO else env.str("WBC_S3_URL", "")
 PUBLIC_URL = "" if DEMO else env.str("WBC_URL", "").rstrip("/")
+PROXIES = 0 if DEMO else env.int("WBC_PROXIES", 0)
+PULSE_FILE = env.str("WBC_PULSE_FILE", "")
+JSON_LOG = env.str("WBC_LOG_FORMAT", "") == "json"
 MORE_HOSTS = env.list("WBC_HOSTS", default=[])
 LAN_URL, LAN_NAMES = env.str("WBC_LAN_URL", ""), env.list("WBC_LAN_NAMES", default=[])  # `up --lan` sets these
 LAN_SERVER_KEY, LAN_AUTHORITY_KEY = DATA_DIR / "lan-server.key", DATA_DIR / "lan-authority.key"
@@ -51,11 +55,17 @@ DATABASES = {"default": env.db_url_config(DATABASE_URL) if DATABASE_URL else SQL
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MEDIA_ROOT = DATA_DIR / "files"
-STORAGES = {
+STORAGES: dict[str, dict[str, object]] = {
     "default": {"BACKEND": "wbcportal.lab.disk.DurableStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 SLIDE_CACHE_BYTES = env.int("WBC_SLIDE_CACHE_GB", 30) * 2**30  # of slides fetched from a store that is no disk
+if S3_URL:
+    _s3 = {name: env.str(f"WBC_S3_{name.upper()}", "") for name in ("access_key", "secret_key", "region")}
+    if not (_s3["access_key"] and _s3["secret_key"] and re.fullmatch(r"https?://[^/@]+/[^/]+(/.*)?", S3_URL)):
+        raise SystemExit("S3 needs WBC_S3_URL as https://host/bucket, WBC_S3_ACCESS_KEY and WBC_S3_SECRET_KEY.")
+    _s3 |= {"url": S3_URL, "region": _s3["region"] or "us-east-1"}
+    STORAGES["default"] = {"BACKEND": "wbcportal.ops.s3.Bucket", "OPTIONS": _s3}
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -81,6 +91,7 @@ INSTALLED_APPS = [
     "wbcportal.ops",
 ]
 MIDDLEWARE = [
+    "wbcportal.ops.middleware.trace",
     "django.middleware.security.SecurityMiddleware",
     "wbcportal.ops.bodies.refuse_large",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -214,13 +225,15 @@ LOGGING = {
             "class": "wbcportal.ops.logs.Discreet",
             "format": "{asctime} {levelname} {name}: {message}",
             "style": "{",
-        }
+        },
+        "json": {"class": "wbcportal.ops.logs.Json"},
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "json" if JSON_LOG else "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        "wbcportal": {"level": "INFO" if JSON_LOG else "WARNING"},
         "axes": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },

@@ -69,6 +69,8 @@ TABLE = {
     "site-model/<id:model_id>/decide/": PATHOLOGIST,
     "settings/intervals/": ADMIN,
     "settings/phrases/": ADMIN,
+    "settings/status/": ADMIN,
+    "api/v1/status/": ADMIN,
     "microscopes/": ADMIN,
     "microscopes/<id:microscope_id>/retire/": ADMIN,
     "lis/": ADMIN,

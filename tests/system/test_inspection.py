@@ -43,6 +43,16 @@ def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(
     checked = portal.run("verify")
     assert checked.returncode == 0, checked.stdout + checked.stderr
     assert f"checkpoints: 1, events: {len(events)}, reports: 1, PDFs: 0, images: 2" in checked.stdout
+    if url:  # the copy from before the upgrade comes back as it was
+        earlier = Portal(tmp_path / "earlier")
+        assert earlier.run("restore", checked.stderr.split(" is in ")[1].strip()).returncode == 0
+        with closing(sqlite3.connect(earlier.folder / "wbcportal.sqlite3")) as copy:
+            assert copy.execute("SELECT snapshot FROM smears_report").fetchall() == [(released["snapshot"],)]
+            assert copy.execute("SELECT name FROM django_migrations WHERE app = 'audit'").fetchall() == [
+                ("0001_initial",)
+            ]
+            with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+                copy.execute("DELETE FROM audit_event")
     with portal.up():
         pat = Script(portal.url, portal.run("token", "pat").stdout.splitlines()[-1])
         [report] = pat.call("GET", "smears/1/reports/").json()
@@ -79,7 +89,3 @@ def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(
     checked = portal.run("verify")
     assert checked.returncode == 1
     assert checked.stdout.startswith("Event 3 was removed.\nThe trail was cut off after event")
-
-
-def test_verify_finds_the_same_on_postgresql(postgres, portal):
-    run(portal.env | {"TEST_DATABASE_URL": postgres}, "pytest", "-p", "no:cacheprovider", "tests/portal/test_verify.py")

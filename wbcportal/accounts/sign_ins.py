@@ -41,8 +41,8 @@ def locked_out() -> set[str]:
 
 
 @receiver(signals.user_logged_in)
-def signed_in(user: User, **signal: Any) -> None:
-    trail.record(user, "user.signed_in", "Signed in")
+def signed_in(request: HttpRequest, user: User, **signal: Any) -> None:
+    trail.record(user, "user.signed_in", "Signed in", after=_origin(request))
 
 
 @receiver(signals.user_logged_out)
@@ -53,12 +53,17 @@ def signed_out(request: HttpRequest, user: User | None, **signal: Any) -> None:
 
 
 @receiver(signals.user_login_failed)
-def wrong_password(credentials: dict[str, Any], **signal: Any) -> None:
+def wrong_password(request: HttpRequest | None, credentials: dict[str, Any], **signal: Any) -> None:
     what = "a sign-in code" if "code" in credentials else "a password"
-    trail.record(trail.NOBODY, "user.refused", f"Refused {what} for {attempted_name(None, credentials)}")
+    summary = f"Refused {what} for {attempted_name(None, credentials)}"
+    trail.record(trail.NOBODY, "user.refused", summary, after=_origin(request))
 
 
 @receiver(user_locked_out)
 def lock_out(request: HttpRequest, username: str, **signal: Any) -> None:
     if getattr(request, "axes_failures_since_start", None):  # and not a further attempt while it lasts
         trail.record(trail.NOBODY, "user.locked_out", f"Locked out {username}, after too many failed attempts")
+
+
+def _origin(request: HttpRequest | None) -> dict[str, str]:
+    return {"network_address": address} if request and (address := request.META.get("REMOTE_ADDR")) else {}

@@ -24,6 +24,7 @@ from wbcportal.api import (
     site_models,
     slides,
     station,
+    status,
     users,
     validation,
 )
@@ -139,6 +140,7 @@ urlpatterns = [
     path("site-models/<id:model_id>/reject/", site_models.Rejecting.as_view()),
     path("site-models/<id:model_id>/roll-back/", site_models.RollingBack.as_view()),
     path("site-models/<id:model_id>/file/", site_models.SiteModelFile.as_view(), name="site-model-file"),
+    path("status/", status.Status.as_view()),
     path("lis/", lis.Settings.as_view()),
     path("lis/outbox/", lis.Outbox.as_view()),
     path("lis/outbox/<id:delivery_id>/send/", lis.SendNow.as_view()),

@@ -21,7 +21,11 @@ def save(ends: str, key: bytes) -> None:
 
 def folders() -> Iterator[list[str]]:
     """The checkpoints' names, a folder at a time, the newest folder first."""
-    for folder in sorted(default_storage.listdir(FOLDER)[0] if default_storage.exists(FOLDER) else [], reverse=True):
+    try:
+        found = default_storage.listdir(FOLDER)[0]  # in S3 a folder can be listed, but never exists
+    except FileNotFoundError:
+        return
+    for folder in sorted(found, reverse=True):
         files = sorted(default_storage.listdir(f"{FOLDER}/{folder}")[1])
         yield [f"{FOLDER}/{folder}/{file}" for file in files if file[:10].isdecimal()]
 

@@ -14,7 +14,7 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from wbcportal.backup.folder import LISTING, POOL, Backup, BackupFault, discard, durably, sha256_of
+from wbcportal.backup.folder import LISTING, POOL, Backup, discard, durably, sha256_of
 
 CHUNK = 1 << 23
 
@@ -36,7 +36,7 @@ def stored(prefix: str = "") -> Iterator[tuple[str, int, float]]:
             with suppress(FileNotFoundError):  # deleted meanwhile
                 if each.is_dir():
                     yield from stored(f"{prefix}{each.name}/")
-                else:
+                elif not each.name.startswith(".partial-"):  # which the store is still writing
                     yield prefix + each.name, each.stat().st_size, each.stat().st_mtime
 
 
@@ -131,20 +131,18 @@ def put_back(backup: Backup) -> None:
                 continue
         default_storage.delete(entry.name)
         with _place(backup.pool, entry.sha256).open("rb") as file:
-            if default_storage.save(entry.name, File(file)) != entry.name:
-                raise BackupFault("Something else is writing to the file store. Stop it, and restore again.")
+            default_storage.save(entry.name, File(file))
 
 
 def forget(old: list[Backup], kept: list[Backup]) -> None:
     """Discards backups, and then the files that they alone had."""
     with closing(sqlite3.connect("")) as index:
         index.execute("CREATE TABLE unused (sha256 PRIMARY KEY) WITHOUT ROWID")
-        for backups, statement in [
-            (old, "INSERT OR IGNORE INTO unused VALUES (?)"),
-            (kept, "DELETE FROM unused WHERE sha256 = ?"),
-        ]:
-            for backup in backups:
-                index.executemany(statement, ([entry.sha256] for entry in listed(backup)))
+        for backup in old:
+            index.executemany("INSERT OR IGNORE INTO unused VALUES (?)", ([each.sha256] for each in listed(backup)))
+        for backup in kept:
+            if index.execute("SELECT 1 FROM unused").fetchone():
+                index.executemany("DELETE FROM unused WHERE sha256 = ?", ([each.sha256] for each in listed(backup)))
         for backup in old:
             discard(backup)
         for (sha256,) in index.execute("SELECT sha256 FROM unused"):

@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection, transaction
 
-from wbcportal.audit import chain, checkpoints, seals, trail
+from wbcportal.audit import chain, checkpoints, seals, trail, triggers
 from wbcportal.backup import files, folder, history, keys, tables
 from wbcportal.backup.folder import Backup, BackupFault, restoring_marker
 from wbcportal.jobs.models import Job, State
@@ -47,11 +47,13 @@ def restore(backup: Backup, passphrase: str | None) -> None:
     with folder.durably(restoring_marker()) as file:
         file.write(_database().encode())
     tables.load(backup.path / folder.TABLES, _migrations(backup))
-    if is_whole_portal(backup):  # the other is left as it is, for the release that it came from
+    if is_whole_portal(backup):
         _put_back_keys(unlocked)
         files.put_back(backup)
         call_command("migrate", verbosity=0, skip_checks=True)
-        _resume(backup)
+        _resume(backup, key_lost=not unlocked)
+    else:  # it stays unmigrated, for the release that it came from
+        triggers.install(connection.alias)
     restoring_marker().unlink()
 
 
@@ -89,10 +91,12 @@ def _put_back_keys(unlocked: dict[str, bytes]) -> None:
 
 
 @transaction.atomic
-def _resume(backup: Backup) -> None:
+def _resume(backup: Backup, *, key_lost: bool) -> None:
     try:
         chain.key()
     except seals.KeyFault:
+        if not key_lost:
+            raise
         trail.start_new_key("The portal was restored from a backup without its passphrase")
     Session.objects.all().delete()  # some have been signed out of since
     outbox.hold()

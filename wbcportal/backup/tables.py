@@ -45,7 +45,7 @@ def dump(path: Path, migrations: list[Migration]) -> dict[str, int]:
             lines.write(encode({"table": table, "columns": [field.column for field in fields]}) + "\n")
             # JSON is read as its text, in which null differs from NULL.
             columns = [Cast(f.name, TextField()) if isinstance(f, JSONField) else f.attname for f in fields]
-            for row in model._base_manager.order_by("pk").values_list(*columns).iterator(200):
+            for row in model._base_manager.order_by("pk").values_list(*columns).iterator(20):  # a row may be a model
                 lines.write(encode(row) + "\n")
                 counts[table] += 1
     return counts

@@ -5,8 +5,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import NoReturn
 
+from django.conf import settings
 from django.db import close_old_connections
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -37,6 +39,13 @@ def sweep() -> None:
         broker.wake()
         broker.forget_delivered()
     chain.checkpoint()
+    pulse()
+
+
+def pulse() -> None:
+    """For a container's health check, which looks at the file's age."""
+    if settings.PULSE_FILE:
+        Path(settings.PULSE_FILE).touch()
 
 
 def bury(worker: str, error: str | None) -> None:

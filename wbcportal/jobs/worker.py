@@ -19,7 +19,7 @@ from django.utils import timezone
 from wbcportal.jobs import queue
 from wbcportal.jobs.broker import WAKE, app
 from wbcportal.jobs.models import Job, Worker
-from wbcportal.jobs.sweeper import HEARTBEAT, SILENCE, every, release_all
+from wbcportal.jobs.sweeper import HEARTBEAT, SILENCE, every, pulse, release_all
 
 __all__ = ["app", "drain", "give_way"]
 
@@ -58,7 +58,10 @@ def give_way(job: Job) -> None:
 def _run(job: Job) -> None:
     with suppress(queue.ClaimLost):
         try:
+            started = time.monotonic()
             queue.finish(job, import_module(queue.HANDLERS[job.kind].module).run(job))
+            facts = {"job": job.kind, "subject": job.subject, "ms": round(1000 * (time.monotonic() - started))}
+            log.info("job", extra={"facts": facts})
         except queue.ClaimLost:
             raise
         except Exception as error:
@@ -108,3 +111,4 @@ def _start(**signal: Any) -> None:
 def beat() -> None:
     alive = Worker(name=NAME, seen_at=timezone.now())
     Worker.objects.bulk_create([alive], update_conflicts=True, unique_fields=["name"], update_fields=["seen_at"])
+    pulse()

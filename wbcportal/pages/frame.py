@@ -9,6 +9,7 @@ from django.utils.functional import SimpleLazyObject
 
 from wbcportal.accounts.pairing import CAMERA_ONLY
 from wbcportal.accounts.permissions import Act, may
+from wbcportal.backup import history
 from wbcportal.intake import held
 from wbcportal.lab import site_models
 from wbcportal.lab.models import Site
@@ -30,6 +31,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "lis_failing": outbox.failing,
         "site_model_attention": site_models.attention,
         "held_files": held.waiting().count,
+        "backup_overdue": history.overdue,
         "alerts": SimpleLazyObject(alerts),
         "may": {act.name.lower(): may(user, act) for act in Act},
     }
