@@ -81,6 +81,14 @@ def test_nothing_is_filed_before_it_is_confirmed_and_half_a_folder_never_looks_f
     assert (staff.smear(smear)["unfinished"], stored(smear)) == ("", ["1.jpg", "2.jpg"])
 
 
+def test_choosing_the_folder_again_finishes_an_upload_that_was_broken_off(staff, images):
+    smear, files = staff.register(accession="A"), {f"A/{number}.jpg": images[number] for number in range(3)}
+    Bulk(staff, files).confirm().send("A/1.jpg")
+    assert list(Bulk(staff, files).confirm().send_all().values()) == ["filed", "repeated", "filed"]
+    drain()
+    assert (staff.smear(smear)["unfinished"], len(stored(smear))) == ("", 3)
+
+
 def test_what_does_not_match_is_held_and_shows_on_the_worklist(staff, images):
     signed = staff.counted({"lymphocyte": 100}, accession="SIGNED")
     assert staff.sign(signed).status_code == 200

@@ -2,10 +2,13 @@
 
 import os
 import time
+import tracemalloc
 
+import numpy as np
 import pytest
 from django.utils import timezone
 
+from tests.pyramids import FIELD, write_slide
 from tests.slides import drawn
 from wbcportal.audit.models import Event
 from wbcportal.intake import camera_folder, watching
@@ -104,6 +107,22 @@ def test_a_file_that_changes_while_it_is_read_is_not_taken(camera):
     file.write_bytes(b"another")
     with pytest.raises(camera_folder.Changed), camera_folder.snapshot(file, stamp):
         pass
+
+
+def test_a_slide_is_held_without_being_in_memory_and_is_filed_when_its_order_comes(staff, camera):
+    slide = write_slide(camera.save("A/scan.svs"), [[np.full((FIELD, FIELD, 3), 200, np.uint8)] * 2] * 2)
+    with slide.open("ab") as file:
+        file.writelines([b"x" * 2**20] * 60)
+    camera.wait(QUIET - 1)
+    assert held() == {}
+    tracemalloc.start()
+    camera.wait(1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert list(held()) == ["A/scan.svs"] and peak < 20 * 2**20
+    smear = staff.register(accession="A")
+    camera.wait(0)
+    assert Original.objects.values_list("smear", "size", "images__kind").get() == (smear, slide.stat().st_size, "slide")
 
 
 def test_a_name_that_is_used_again_is_another_image(staff, camera):

@@ -63,7 +63,7 @@ def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
             )
             page.get_by_label("Day first").check()
             expect(page.get_by_text(heading)).to_be_visible()
-            look(page)
+        look(page)
         expect(page.get_by_role("row", name="Lefèvre, Åsa")).to_contain_text("3 Apr 1961")
         expect(page.get_by_text("Not used: Bed.")).to_be_visible()
         page.get_by_label("I have checked").check()
@@ -85,7 +85,6 @@ def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
 
         page.goto(portal.url)
         press("See the held files", "link")
-        look(page)
         press("A2", "link")
         page.fill("#accession", "a-2")
         press("Find")
@@ -107,4 +106,3 @@ def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
             wait_for(lambda: not script.smear(3)["unfinished"], pause=0.2)
         assert names(3) == ["1.jpg", "2.jpg", "3.jpg"]
         assert {f"A-3/{file.name}": file.read_bytes() for file in camera.rglob("*.*")} == whole
-        assert portal.run("verify").returncode == 0

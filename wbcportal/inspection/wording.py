@@ -59,6 +59,7 @@ CODES: dict[str, dict[Any, Any]] = {
     "layout": dict(LAYOUTS),
     "roles": dict(Role.choices),
     "wbc_unit": dict(WbcUnit.choices),
+    "date_order": {"dmy": "day first", "mdy": "month first"},
     SMUDGES: SMUDGE_CHOICES,
     **dict.fromkeys(GRADED, GRADES),
     "cell": LABELS | dict(Mark.choices) | {"possible blast": "Possible blast"},

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Count, Min, QuerySet
 
 from analysis.imaging import admission
-from analysis.imaging.limits import MAX_BYTES, Refused
+from analysis.imaging.limits import Refused
 from analysis.imaging.rendering import to_jpeg
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
@@ -22,6 +22,7 @@ from wbcportal.smears.changes import Conflict, locked
 from wbcportal.smears.models import Smear
 
 THUMBNAIL = 360
+LARGEST_SHOWN = 50 * 2**20  # a page asks for many pictures at once
 TOGETHER = ("folder", "smear", "reason", "batch", "watch")
 
 
@@ -42,7 +43,7 @@ def group_of(arrival: Arrival) -> QuerySet[Arrival]:
 def picture(arrival: Arrival) -> bytes | None:
     """A small JPEG, if it is an image of the usual size."""
     with suppress(Refused, StopIteration):
-        if (arrival.size or 0) <= MAX_BYTES:
+        if (arrival.size or 0) <= LARGEST_SHOWN:
             with arrival.open() as file, closing(admission.pictures(file.read(), THUMBNAIL)) as pages:
                 return to_jpeg(next(pages)[1].pixels, longest=THUMBNAIL)
     return None
