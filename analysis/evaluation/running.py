@@ -10,9 +10,9 @@ from analysis.evaluation.records import Smear
 
 
 def run_smear(samples: Sequence[Sample], method: str, diagnoses: Mapping[str, str]) -> Smear:
-    """Analyse one group from `datasets.smears`. A file of several pages is scored on its first."""
+    """Analyse one group from `datasets.smears`. A file of several pages, or an archive, is scored on its first."""
     analysis = pipeline.analyse([sample.path for sample in samples], method)
-    images = {image.path: image for image in reversed(analysis.images)}
+    images = {path: image for image in reversed(analysis.images) for path in (image.path, *image.path.parents)}
     labels, outcomes = methods.load(method).labels, []
     for sample in samples:
         first = images[sample.path].duplicate_of

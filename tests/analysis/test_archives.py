@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis import archives
+from analysis.datasets import read_dataset
+from analysis.evaluation.running import run_smear
 from analysis.imaging.decoding import Refused, decode
 from analysis.pipeline import analyse
 from tests.packing import altered, zipped
@@ -108,3 +110,9 @@ def test_an_archive_is_analysed_as_a_folder_is_and_a_lost_member_shows(tmp_path)
     assert len({image.cells[0].label for image in result.images[:2]}) == 2
     assert (result.images[1].picture().pixels == decode(second).pixels).all()
     assert "2 of 4 files could not be read" in result.summary.flags.message
+
+
+def test_an_archive_among_labelled_images_is_scored_on_its_first(tmp_path):
+    (folder := tmp_path / "test" / "lymphocyte").mkdir(parents=True)
+    (folder / "a.zip").write_bytes(zipped(drawn(lymphocyte=1)))
+    assert len(run_smear(read_dataset(tmp_path, "test"), "neural", {}).outcomes) == 1

@@ -5,6 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from analysis.imaging import admission
+from tests.analysis.imaging.test_admission import endless_jpeg
 from tests.slides import drawn
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.models import Original
@@ -136,3 +138,13 @@ def test_a_long_upload_reads_no_cells_for_each_file_and_its_count_catches_up(sta
     assert staff.smear(smear)["flags"]["aml"] == "not_assessed"
     drain()
     assert "4998 files still to come" in staff.smear(smear)["unfinished"]
+
+
+def test_a_file_that_hangs_its_decoder_is_refused_and_the_next_is_stored(staff, monkeypatch):
+    smear = staff.register(expected_images=2)
+    with monkeypatch.context() as patch:
+        patch.setattr(admission, "MOST_SECONDS", 0.2)
+        assert "took too long" in staff.upload(smear, "endless.jpg", endless_jpeg()).json()["detail"]
+    assert staff.upload(smear, *NORMAL[0]).status_code == 201
+    drain()
+    assert staff.smear(smear)["unfinished"] == "1 file could not be stored"
