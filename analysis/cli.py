@@ -133,7 +133,7 @@ def _save_overlays(result: Analysis, folder: Path) -> None:
 
 
 def _table(result: Analysis) -> str:
-    from analysis.pipeline import caveat
+    from analysis.imaging.quality import PARTLY_BLURRED, caveat
 
     differential, flags = result.summary.differential.as_json(), result.summary.flags
     statuses = Counter("repeated" if image.duplicate_of else image.status for image in result.images)
@@ -151,7 +151,7 @@ def _table(result: Analysis) -> str:
         page = f", page {image.page + 1}" if image.page else ""
         for other, count in Counter(place["path"] for place in image.repeats.values()).items():
             lines.append(f"  {image.path}{page}: dropped {count} of its cells, which {other} shows too")
-        if image.status != "ok" or image.slide:
+        if image.status != "ok" or image.slide or image.message == PARTLY_BLURRED:
             lines.append(f"  {image.path}{page}: {str(image.message).removeprefix(f'{image.path.name}: ')}")
     lines += ["", f"{'':<28}{'Cells':>6}{'Result':>12}{'95% interval':>15}"]
     for line in differential["lines"]:

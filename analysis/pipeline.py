@@ -15,16 +15,16 @@ from analysis.flags import Summary, summarise
 from analysis.folders import image_files
 from analysis.imaging import admission
 from analysis.imaging.decoding import Picture, Refused, decode
-from analysis.imaging.quality import caveat, problem_at_scale
+from analysis.imaging.quality import BLAST_UNCOUNTED, MAY_SHOW_BLAST, caveat
 from analysis.imaging.scale import NO_SCALE, calibrate
-from analysis.imaging.slides.regions import RegionPicture
 from analysis.imaging.survey import SURVEY_SIDE, survey
 from analysis.methods import Method
 from analysis.methods.explanation import explanation
 from analysis.methods.pointing import pointed_at
 from analysis.methods.scene import Scene
+from analysis.methods.screening import examine
 from analysis.repeats import View, same_cells, to_drop
-from analysis.results import SLIDE_TARGET, Box, Calibration, Cell, Findings, Layout, Survey
+from analysis.results import SLIDE_TARGET, Box, Calibration, Cell, Layout, Survey
 from analysis.slides import SlideCount, count_slide, holds_slide
 from analysis.sources import Source, on_disk, unpacked
 from analysis.threads import in_parallel
@@ -55,16 +55,6 @@ _FINE_ENOUGH = 0.15  # µm a pixel: finer than a method's window, and than a lig
 def side_needed(width: int, height: int, calibration: Calibration | None) -> float:
     """How many pixels along the longer side are `enough` to decode for an image's cells, or else for its survey."""
     return max(SURVEY_SIDE, max(width, height) * calibration.microns_per_pixel / _FINE_ENOUGH if calibration else 0)
-
-
-def examine(method: Method, picture: Picture, survey: Survey, calibration: Calibration | None) -> Findings:
-    """The cells of one image, or why it can give none. The same arguments always give the same result."""
-    if survey.problem or calibration is None:
-        return Findings([], survey.problem or NO_SCALE)
-    if problem := problem_at_scale(survey, calibration):
-        return Findings([], problem)
-    findings = method.analyse(picture, calibration)
-    return picture.own(findings) if isinstance(picture, RegionPicture) else findings
 
 
 def explain(method: Method, picture: Picture, calibration: Calibration, box: Box) -> Trace:
@@ -180,6 +170,10 @@ def analyse(
     images = [_count_slide(engine, target, image) if image.slide else image for image in images]
     refused = len({image.source for image in images if image.status == "refused"})
     unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
+    regions = [found for image in images if image.slide for found in image.slide.findings.values()]
+    problems = [image.message for image in images] + [found.problem for found in regions]
+    if any(problem and problem.endswith(MAY_SHOW_BLAST) for problem in problems):
+        unfinished = BLAST_UNCOUNTED
     images = _with_repeats([_as_selected(image, selected) for image in images])
     cells = [cell for image in images for cell in image.cells if cell not in image.repeats]
     summary = summarise(cells, unfinished=unfinished, known=engine.labels)
@@ -223,7 +217,7 @@ def _examine_page(
         return _refused(image, refusal)
     if findings.problem:
         return replace(image, status="unusable", message=findings.problem, calibration=calibration)
-    message = caveat(calibration) if calibration else None
+    message = caveat(calibration, image.survey.softer_blur) if calibration else None
     return replace(image, message=message, calibration=calibration, cells=findings.cells, screen=findings.screen)
 
 

@@ -33,6 +33,15 @@ class Survey:
     nucleus_diameter: float | None = None  # of a disc as large as a typical white cell's nucleus
     centred: bool = False  # whether a nucleus lies in the middle, as in an analyser's export
     blur: float = 0.0  # the standard deviation of the Gaussian that would blur an edge as much
+    softer_blur: float = 0.0  # the same, in the softer parts of a field
+    glass: float = 1.0  # the share of the slide that is bare
+    margin_width: int = 0  # how much of the width is a margin, or a caption's strip
+    margin_height: int = 0
+
+    @property
+    def shown(self) -> tuple[int, int]:
+        """The width and height within the margins."""
+        return self.width - self.margin_width, self.height - self.margin_height
 
 
 @dataclass(frozen=True)

@@ -149,10 +149,8 @@ def _srgb(image: Image.Image) -> Rgb:
         image = image.convert("RGB")
     if profile:
         try:
-            image = (
-                ImageCms.profileToProfile(image, BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
-                or image
-            )
+            srgb, same = ImageCms.createProfile("sRGB"), image.mode == "RGB"
+            image = ImageCms.profileToProfile(image, BytesIO(profile), srgb, outputMode="RGB", inPlace=same) or image
         except ImageCms.PyCMSError:  # editors leave profiles that do not fit the pixels; browsers ignore those too
             image = image.convert("RGB")
     pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,4 +1,4 @@
-"""Where an image is lit and in what colour: the eyepiece's surround, the white point and uneven illumination."""
+"""The colour in which an image is lit: the white point, and uneven illumination."""
 
 from dataclasses import dataclass
 
@@ -7,21 +7,19 @@ import numpy as np
 
 from analysis.imaging.arrays import GLASS, Mask, Plane, Rgb
 from analysis.imaging.rendering import reduced
+from analysis.imaging.shapes import stretched
 
 _MAP_SIDE = 256  # light varies slowly, so it is measured on a copy of this size
 _TILES = 7
-_CORNERS = ((0, 0), (0, -1), (-1, 0), (-1, -1))
+_EVERYWHERE = np.ones((1, 1), bool)
 
 
 @dataclass(frozen=True, eq=False)
 class Light:
-    """Two small maps that stretch over the whole image."""
+    """Two maps that stretch over the whole image."""
 
     glass: Plane  # [h, w, 3], the colour of bare glass at each place; [1, 1, 3] for even light
-    lit: Mask  # False on a black surround
-
-    def lit_over(self, pixels: Rgb) -> Mask:
-        return _stretched(self.lit, pixels)
+    lit: Mask  # False where the image shows no slide
 
     def balance(self, pixels: Rgb) -> Rgb:
         """The whole image, at any size, with its glass and its surround at GLASS."""
@@ -31,7 +29,7 @@ class Light:
             gain = cv2.resize(GLASS / self.glass, pixels.shape[1::-1])
             balanced = np.asarray(cv2.multiply(pixels, gain, dtype=cv2.CV_8U), np.uint8)
         if not self.lit.all():
-            balanced[~self.lit_over(pixels)] = GLASS
+            balanced[~stretched(self.lit, pixels)] = GLASS
         return balanced
 
     def glass_at(self, across: float, down: float) -> Plane:
@@ -45,31 +43,18 @@ def whiten(pixels: Rgb, glass: Plane) -> Rgb:
     return np.asarray(cv2.transform(pixels, np.diag(GLASS / glass)), np.uint8)
 
 
-def measure_light(pixels: Rgb, *, uneven: bool) -> Light:
+def measure_light(pixels: Rgb, lit: Mask = _EVERYWHERE, *, uneven: bool) -> Light:
     """`uneven` also fits the lamp's fall-off, which needs a field wide enough to have glass in most parts."""
     small = reduced(pixels, _MAP_SIDE)
-    lit = _lit(small)
-    slide = lit & _inside_margins(small)
+    slide = stretched(lit, small)
     step = max(2, max(slide.shape) // 48)
     glass = _glass(small[::step, ::step], slide[::step, ::step])
     if uneven and min(pixels.shape[:2]) >= 4 * _TILES:
         # Sampled, not averaged: in a wide field averaging would mix red cells into every pixel of glass.
         step = max(1, min(pixels.shape[:2]) // _MAP_SIDE)
         sample = pixels[::step, ::step]
-        return Light(_fall_off(sample, _stretched(slide, sample), glass), lit)
+        return Light(_fall_off(sample, stretched(lit, sample), glass), lit)
     return Light(glass[None, None], lit)
-
-
-def _stretched(mask: Mask, pixels: Rgb) -> Mask:
-    return cv2.resize(mask.view(np.uint8), pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
-
-
-def _inside_margins(pixels: Rgb) -> Mask:
-    """All but a white margin, such as a screenshot has, which would otherwise be taken for the glass."""
-    x, y, width, height = cv2.boundingRect((pixels[..., 1] < 250).view(np.uint8))
-    inside = np.full(pixels.shape[:2], width * height < 0.4 * pixels[..., 1].size)  # else it is burnt-out glass
-    inside[y + 1 : y + height - 1, x + 1 : x + width - 1] = True
-    return inside
 
 
 def _glass(pixels: Rgb, slide: Mask) -> Plane:
@@ -81,21 +66,6 @@ def _glass(pixels: Rgb, slide: Mask) -> Plane:
     tenth = max(1, len(colours) // 10)
     brightest = colours.take(brightness.argpartition(-tenth)[-tenth:], axis=0)
     return np.maximum(np.sort(brightest, axis=0, kind="stable")[tenth // 2], np.float32(1))
-
-
-def _lit(pixels: Rgb) -> Mask:
-    """All but the near-black regions that reach a corner, and their dim rim."""
-    brightest = int(pixels.max())
-    corners = [corner for corner in _CORNERS if max(pixels[corner].tolist()) < 0.25 * brightest]
-    if len(corners) < 2:  # one dark corner is a nucleus
-        return np.ones(pixels.shape[:2], bool)
-    peak = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-    regions = cv2.connectedComponents((peak < 0.35 * brightest).view(np.uint8), connectivity=4)[1]
-    surround = np.isin(regions, [regions[corner] for corner in corners])
-    # The lit area is convex, so a dark nucleus that touches the surround stays part of the field.
-    inside = cv2.findNonZero((~surround).view(np.uint8))
-    field = cv2.fillConvexPoly(np.zeros(peak.shape, np.uint8), cv2.convexHull(inside), (1,))
-    return cv2.erode(field, np.ones((5, 5), np.uint8)) > 0
 
 
 def _fall_off(pixels: Rgb, lit: Mask, overall: Plane) -> Plane:

@@ -12,6 +12,8 @@ from PIL import Image
 from analysis.imaging.arrays import GLASS, Point, Rgb
 from analysis.imaging.decoding import Picture
 
+_LARGE = 2**23  # samples: too many to interpolate before they are halved
+
 
 def window(picture: Picture, centre: Point, side: float, size: int) -> Rgb:
     """The square of `side` around `centre`, both in full-image pixels, as [size, size, 3]; glass beyond the edge."""
@@ -59,7 +61,7 @@ def reduced(pixels: Rgb, longest: float) -> Rgb:
 
 def _shrunk(pixels: np.ndarray, width: int, height: int) -> NDArray[np.uint8]:
     """Area averaging, as interpolation and exact halvings, which OpenCV does several times as fast as other ratios."""
-    while pixels.shape[1] >= 4 * width and pixels.shape[0] >= 4 * height:
+    while min(pixels.shape[1] / width, pixels.shape[0] / height) >= (2 if pixels.size > _LARGE else 4):
         pixels = _halved(pixels)
     halvings = max(0, round(math.log2(pixels.shape[1] / width)))
     pixels = np.asarray(cv2.resize(pixels, (width << halvings, height << halvings)))

@@ -1,10 +1,12 @@
 """The scale and the layout of each image, pooled over the images that one camera took at one magnification."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
+from analysis.imaging.quality import LEAST_GLASS, POOR
 from analysis.results import Calibration, Layout, Survey
 
 NO_SCALE = "The scale cannot be told without whole red or white cells; add a field from a thin part of the smear."
@@ -26,11 +28,25 @@ _RANK = 0.4  # the quantile of the images that gives a red cell's size; overlaps
 def calibrate(
     surveys: Sequence[Survey], layout: Layout = Layout.AUTO, profile: float | None = None
 ) -> list[Calibration | None]:
-    """One calibration a survey, whatever their order; None for an unusable image or one that has no scale.
+    """One calibration a survey, whatever their order; None for an image that has no scale or shows no smear.
 
-    `profile` is a calibrated microscope's µm a pixel, which overrides what the cells say.
+    `profile` is a calibrated microscope's µm a pixel, which overrides what the cells say. The cells of a poor or packed
+    image mislead, so it takes the scale of the same camera's other images, if there are any.
     """
-    cameras = _cameras([survey for survey in surveys if survey.problem is None])
+    smears = [survey for survey in surveys if survey.problem in (None, *POOR)]
+    found = _pooled(
+        [survey for survey in smears if not survey.problem and survey.glass >= LEAST_GLASS], layout, profile
+    )
+    if rest := [survey for survey in smears if survey not in found]:
+        votes = Counter((survey.shown, calibration) for survey, calibration in found.items() if calibration)
+        lent = dict(sorted(votes, key=lambda vote: (votes[vote], vote[1].microns_per_pixel)))
+        own = _pooled(smears, layout, profile)
+        found |= {survey: lent.get(survey.shown, own[survey]) for survey in rest}
+    return [found.get(survey) for survey in surveys]
+
+
+def _pooled(surveys: list[Survey], layout: Layout, profile: float | None) -> dict[Survey, Calibration | None]:
+    cameras = _cameras(surveys)
     specks = {survey: bare for camera in cameras for survey, bare in _without_specks(camera).items()}
     cameras = [[specks.get(survey, survey) for survey in camera] for camera in cameras]
     smear = [survey for camera in cameras for survey in camera]
@@ -41,7 +57,7 @@ def calibrate(
         for group in _magnifications(camera):
             if calibration := _calibration(group, _scale(group, overall, nuclei), Layout(layout), profile):
                 found |= dict.fromkeys(group, calibration)
-    return [found.get(specks.get(survey, survey)) for survey in surveys]
+    return {survey: found.get(specks.get(survey, survey)) for survey in surveys}
 
 
 def _calibration(
@@ -70,8 +86,8 @@ def _runs(surveys: Sequence[Survey], size: Callable[[Survey], float], gap: float
 
 def _cameras(surveys: Sequence[Survey]) -> list[list[Survey]]:
     """Images of nearly one size, whichever way up."""
-    by_longer = _runs(surveys, lambda survey: max(survey.width, survey.height), _SAME_SIZE)
-    return [run for alike in by_longer for run in _runs(alike, lambda s: min(s.width, s.height), _SAME_SIZE)]
+    by_longer = _runs(surveys, lambda survey: max(survey.shown), _SAME_SIZE)
+    return [run for alike in by_longer for run in _runs(alike, lambda s: min(s.shown), _SAME_SIZE)]
 
 
 def _without_specks(camera: list[Survey]) -> dict[Survey, Survey]:
@@ -157,9 +173,9 @@ def _scale(group: list[Survey], overall: float | None, nuclei: float | None) -> 
 
 def _layout(group: list[Survey], microns_per_pixel: float) -> Layout:
     """By the longer side in µm. Within the scale's own error of the line, exports are told by their centred cells."""
-    span = median(max(survey.width, survey.height) for survey in group) * microns_per_pixel
+    span = median(max(survey.shown) for survey in group) * microns_per_pixel
     if _apart(span, SINGLE_CELL_SPAN) < 1.2:
-        square = median(_apart(survey.width, survey.height) for survey in group) < 1.15
+        square = median(_apart(*survey.shown) for survey in group) < 1.15
         centred = fmean(survey.centred for survey in group) >= 0.6
         if square == centred:
             return Layout.SINGLE_CELLS if centred else Layout.FIELDS

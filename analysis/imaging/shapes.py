@@ -29,6 +29,11 @@ def grown(mask: Mask, radius: float) -> Mask:
     return cv2.dilate(mask.view(np.uint8), _disc(round(radius))) > 0
 
 
+def stretched(mask: Mask, over: np.ndarray) -> Mask:
+    """A map of a whole image, at the size of another array of that image."""
+    return cv2.resize(mask.view(np.uint8), over.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
+
+
 def rings(mask: Mask) -> list[Ring]:
     """The outer outline of each region, through the middles of its edge pixels."""
     found = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

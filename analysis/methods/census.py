@@ -1,13 +1,14 @@
 """Which cells of an image are reported and which are counted: the rules for exports, neighbours and edges."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from analysis.imaging.arrays import Plane
 from analysis.imaging.fingerprints import fingerprint
-from analysis.imaging.quality import COARSEST_CLASSIFIED
+from analysis.imaging.quality import COARSEST_CLASSIFIED, SOFT, is_blurred, is_burnt_out
 from analysis.labels import Label
 from analysis.methods.observer import Observer, Sighting
 from analysis.methods.scene import Scene
@@ -17,14 +18,23 @@ from analysis.threads import spread
 NO_CENTRAL_CELL = "No cell was found in the middle of this single-cell image; check it by eye, or change the layout."
 
 _MOSTLY_CUT = 0.34  # a cell with this share of its outline along the edge is about half in view
+_WELL_CUT = 0.28  # and with this, about three fifths
 _SLIVER = 45.0  # µm²: a cut cell with less in view is mostly beyond the edge, whatever its shape
 
 
 def census(observer: Observer, layout: Layout) -> Findings:
     if layout == Layout.SINGLE_CELLS:
         return _export(observer)
-    cells = spread(lambda seen: described(observer, seen, counted=_in_view(seen)), observer.find())
+    cells = spread(lambda seen: _in_field(observer, seen), observer.find())
     return Findings(sorted(cells, key=lambda cell: (cell.box[1], cell.box[0])))
+
+
+def _in_field(observer: Observer, sighting: Sighting) -> Cell:
+    """A field can be good in one part and poor in another, where a blast would pass for a mature cell."""
+    window, microns = sighting.window, observer.scene.microns_per_pixel
+    poor = is_blurred(window.blur() / microns, microns) or is_burnt_out(window.as_photographed()[window.lit])
+    cell = described(observer, sighting, counted=_in_view(sighting), wary=poor or sighting.cut >= _WELL_CUT)
+    return replace(cell, label=Label.UNCLASSIFIED) if poor and cell.label != Label.BLAST else cell
 
 
 def _export(observer: Observer) -> Findings:
@@ -43,10 +53,14 @@ def _export(observer: Observer) -> Findings:
     return Findings(cells, None if cells else NO_CENTRAL_CELL)
 
 
-def described(observer: Observer, sighting: Sighting, *, counted: bool) -> Cell:
+def described(observer: Observer, sighting: Sighting, *, counted: bool, wary: bool = False) -> Cell:
+    """If `wary`, or in soft focus, a mere hint of a blast makes the cell a possible one."""
     verdict, scene = observer.verdict(sighting), observer.scene
     label, possible_blast = verdict.label, verdict.possible_blast
-    too_coarse = scene.microns_per_pixel > COARSEST_CLASSIFIED
+    hinted, microns = verdict.hints_at_blast and label != Label.BLAST, scene.microns_per_pixel
+    if hinted and (wary or is_blurred(sighting.window.blur() / microns, microns, SOFT)):
+        label, possible_blast = Label.UNCLASSIFIED, True
+    too_coarse = microns > COARSEST_CLASSIFIED
     if too_coarse or (label == Label.BLAST and not counted):
         label, possible_blast = Label.UNCLASSIFIED, possible_blast or label == Label.BLAST
     outline = ring(sighting.outline, scene)

@@ -48,6 +48,7 @@ class Verdict:
     probabilities: NDArray[np.float32]  # in the order of the method's `labels`
     apl_score: float | None = None
     embedding: NDArray[np.float16] | None = None
+    hints_at_blast: bool = False  # enough to raise a cell that is cut or poorly shown
 
 
 class Observer(ABC, Generic[Notes]):

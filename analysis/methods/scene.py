@@ -7,6 +7,7 @@ import numpy as np
 
 from analysis.imaging.arrays import GLASS, Mask, Plane, Point, Rgb
 from analysis.imaging.decoding import Picture
+from analysis.imaging.framing import view
 from analysis.imaging.light import measure_light, whiten
 from analysis.imaging.rendering import cut, overlap, reduced
 from analysis.methods.window import MICRONS, PIXELS, Window
@@ -18,11 +19,13 @@ _WIDE_FIELD = 80.0  # µm: from here on, every part of a field has glass by whic
 class Scene:
     def __init__(self, picture: Picture, microns_per_pixel: float) -> None:
         self.picture, self.microns_per_pixel = picture, microns_per_pixel
-        self.middle = picture.width / 2, picture.height / 2
+        seen = view(picture.pixels)
+        left, top, right, bottom = seen.frame
+        self.middle = picture.width * (left + right) / 2, picture.height * (top + bottom) / 2
         self.span = max(picture.width, picture.height) * microns_per_pixel  # µm
-        self._small = reduced(picture.pixels, self.span / SEARCH_MICRONS)
-        self._light = measure_light(self._small, uneven=self.span > _WIDE_FIELD)
-        self._lit = None if self._light.lit.all() else self._light.lit_over(self._small) * np.uint8(255)
+        self._pixels, self._small = seen.pixels, reduced(seen.pixels, self.span / SEARCH_MICRONS)
+        self._light = measure_light(self._small, seen.lit, uneven=self.span > _WIDE_FIELD)
+        self._lit = None if seen.lit.all() else seen.lit * np.uint8(255)
         self._side = MICRONS / microns_per_pixel
 
     @cached_property
@@ -33,7 +36,7 @@ class Scene:
     def window(self, place: Point) -> Window:
         lit = self._inside(place) if self._lit is None else self.cut(self._lit, place, 0) > 127
         glass = self._light.glass_at(place[0] / self.picture.width, place[1] / self.picture.height)
-        pixels = whiten(self.cut(self.picture.pixels, place, GLASS), glass)
+        pixels = whiten(self.cut(self._pixels, place, GLASS), glass)
         return Window(np.asarray(cv2.copyTo(pixels, lit.view(np.uint8), np.full_like(pixels, GLASS))), lit, glass)
 
     def _inside(self, place: Point) -> Mask:

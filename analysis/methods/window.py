@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from analysis.imaging import focus
 from analysis.imaging.arrays import GLASS, Mask, Plane, Rgb
 from analysis.imaging.light import whiten
 from analysis.imaging.shapes import filled, parted, rings
@@ -21,6 +22,11 @@ class Window:
     pixels: Rgb  # white-balanced, and glass wherever it is not lit
     lit: Mask  # False beyond the edge of the image or of the eyepiece
     glass: Plane  # [3], the colour that bare glass had before the white was balanced
+
+    def blur(self) -> float:
+        """In µm, as `focus.blur` defines it."""
+        green = cv2.resize(self.pixels[..., 1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return focus.blur(green.astype(np.float32), self.lit[::2, ::2].copy()) * 2 * MICRONS_PER_PIXEL
 
     def as_photographed(self) -> Rgb:
         return whiten(self.pixels, np.float32(GLASS * GLASS) / self.glass)

@@ -54,8 +54,8 @@ def examples(smear: Sequence[Sample], surveys: Sequence[Survey | None], *, blast
     calibrations = calibrate([each for _, each in readable])
     return [
         Example(sample, calibration.microns_per_pixel, calibration.layout, blast_free)
-        for (sample, _), calibration in zip(readable, calibrations, strict=True)
-        if calibration
+        for (sample, each), calibration in zip(readable, calibrations, strict=True)
+        if calibration and not each.problem
     ]
 
 

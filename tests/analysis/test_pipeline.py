@@ -21,31 +21,10 @@ from analysis.methods.census import NO_CENTRAL_CELL
 from analysis.pipeline import calibrate, caveat, cell_at, examine, in_parallel, survey
 from analysis.results import Calibration, Layout, Survey
 from analysis.synthetic import draw_smear
+from tests.analysis.looking import examined, labels_at, picture_of, resized
 
 EXPORT = Calibration(0.1, Layout.SINGLE_CELLS, "red cells")
 FIELD = Calibration(0.1, Layout.FIELDS, "red cells")
-
-
-def picture_of(pixels):
-    return Picture(np.ascontiguousarray(pixels, np.uint8), pixels.shape[1], pixels.shape[0])
-
-
-def examined(pixels, calibration=None):
-    picture = picture_of(pixels)
-    surveyed = survey(picture)
-    return examine(methods.load("neural"), picture, surveyed, calibration or calibrate([surveyed])[0])
-
-
-def resized(pixels, zoom):
-    return cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
-
-
-def labels_at(cells, places, zoom=1.0):
-    """The labels of the cells whose outlines hold each place."""
-    return [
-        [cell.label for cell in cells if cv2.pointPolygonTest(cell.outline, (x * zoom, y * zoom), False) > 0]
-        for x, y in places
-    ]
 
 
 def export(label):
@@ -60,12 +39,6 @@ def pasted(ground, label, places):
     for x, y in places:
         result[rows + y - 180, columns + x - 180] = source[rows, columns]
     return result
-
-
-@pytest.fixture(scope="module")
-def field():
-    counts = {Label.SEGMENTED_NEUTROPHIL: 3, Label.LYMPHOCYTE: 2, Label.BLAST: 2}
-    return next(draw_smear(counts, layout=Layout.FIELDS))
 
 
 @pytest.fixture(scope="module")
@@ -126,9 +99,13 @@ def test_a_sheet_of_touching_blasts_is_parted(red_cells):
     assert len(cells) == 30
 
 
-def test_a_blast_mostly_beyond_the_edge_is_raised_but_not_counted(red_cells):
-    (cell,) = examined(pasted(red_cells, Label.BLAST, [(400, 400)])[:, 408:], FIELD).cells
-    assert (cell.counted, cell.possible_blast) == (False, True)
+@pytest.mark.parametrize("by", ["edge", "eyepiece"])
+@pytest.mark.parametrize(("cut_at", "counted"), [(360, True), (408, False), (414, False)])
+def test_a_cut_blast_is_raised_but_counted_only_if_most_of_it_is_there(red_cells, by, cut_at, counted):
+    pixels = pasted(red_cells, Label.BLAST, [(400, 400)])[:800, :1000]
+    field = cv2.circle(np.zeros(pixels.shape[:2], np.uint8), (cut_at + 800, 400), 800, 1, cv2.FILLED)
+    (cell,) = examined(pixels[:, cut_at:] if by == "edge" else pixels * field[..., None], FIELD).cells
+    assert (cell.counted, cell.label == Label.BLAST, cell.possible_blast) == (counted, counted, not counted)
 
 
 def test_an_export_counts_only_its_central_cell_but_raises_a_neighbouring_blast():
@@ -191,31 +168,6 @@ def test_any_click_gives_a_counted_cell_inside_the_image(field, method, x, y):
     assert (cell.counted, len(cell.probabilities)) == (True, len(engine.labels))
     assert 0 <= x0 < x1 <= 400
     assert 0 <= y0 < y1 <= 300
-
-
-def _form(pixels):
-    page = np.full_like(pixels, 255)
-    for line in range(12):
-        cv2.putText(page, "Blood count, ward 8, good", (40, 70 + 70 * line), 0, 2, (70, 0, 120), 4, cv2.LINE_AA)
-    return page
-
-
-@pytest.mark.parametrize(
-    ("spoil", "problem"),
-    [
-        (lambda pixels: pixels[..., [1, 1, 1]], quality.NO_COLOUR),
-        (lambda pixels: np.full_like(pixels, 230), quality.BLANK),
-        (lambda pixels: pixels // 12, quality.TOO_DARK),
-        (lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 11), quality.OUT_OF_FOCUS),
-        (lambda pixels: resized(pixels, 0.1), quality.LOW_MAGNIFICATION),
-        (lambda pixels: pixels[:20], quality.TOO_SMALL),
-        (lambda pixels: pixels[..., [1, 0, 2]], quality.NO_SMEAR),
-        (_form, quality.NO_SMEAR),
-    ],
-)
-def test_an_unusable_image_gives_its_reason_and_no_cells(field, spoil, problem):
-    findings = examined(spoil(field.pixels))
-    assert (findings.problem, findings.cells) == (problem, [])
 
 
 @settings(max_examples=40)

@@ -1,12 +1,16 @@
 from pathlib import Path
 
+import cv2
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis import pipeline
+from analysis.imaging import quality
+from analysis.imaging.rendering import to_jpeg
+from analysis.labels import Label
 from analysis.results import Layout
-from analysis.synthetic import draw_unusable
+from analysis.synthetic import draw_smear, draw_unusable
 from tests.slides import drawn
 from wbcportal.jobs.worker import drain
 from wbcportal.smears import packing
@@ -63,6 +67,17 @@ def test_a_smear_of_unusable_images_is_not_assessed_and_says_why(staff):
     smear = staff.analysed([(f"{n}.jpg", drawing.jpeg()) for n, drawing in enumerate(draw_unusable())])
     assert staff.smear(smear)["flags"]["message"] == "Not assessed: no image is usable"
     assert all(image["status"] == "unusable" and image["message"] for image in staff.get(f"smears/{smear}/images/"))
+
+
+def test_a_poor_image_that_may_show_a_blast_keeps_the_smear_from_being_cleared(staff):
+    sharp, blast = (
+        next(draw_smear({label: 3}, layout=Layout.FIELDS)) for label in (Label.SEGMENTED_NEUTROPHIL, Label.BLAST)
+    )
+    partly = np.hstack([sharp.pixels[:, :640], cv2.GaussianBlur(sharp.pixels[:, 640:], (0, 0), 9)])
+    smear = staff.analysed([("partly.jpg", to_jpeg(partly)), ("dark.jpg", to_jpeg(blast.pixels // 6))])
+    images = [(image["status"], image["message"]) for image in staff.get(f"smears/{smear}/images/")]
+    assert images == [("ok", quality.PARTLY_BLURRED), ("unusable", f"{quality.TOO_DARK} {quality.MAY_SHOW_BLAST}")]
+    assert staff.smear(smear)["flags"]["message"] == f"Not assessed: {quality.BLAST_UNCOUNTED}"
 
 
 def lose_a_file(staff, files):

@@ -120,8 +120,9 @@ class ImageOut(s.ModelSerializer):
         return bool(image.engine)
 
     def get_message(self, image: Image) -> str | None:
-        calibration = image.calibrated
-        return image.exclusion or image.problem or image.outcome or (caveat(calibration) if calibration else None)
+        calibration, softer_blur = image.calibrated, (image.survey or {}).get("softer_blur", 0)
+        note = caveat(calibration, softer_blur) if calibration else None
+        return image.exclusion or image.problem or image.outcome or note
 
 
 @extend_schema_serializer(component_name="Observation")
@@ -145,4 +146,4 @@ class EventOut(s.ModelSerializer):
 
 
 def images_of(smear: Smear) -> Any:
-    return ImageOut(smear.images.select_related("original").defer("survey").order_by("pk"), many=True).data
+    return ImageOut(smear.images.select_related("original").order_by("pk"), many=True).data

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from analysis.differential import References
 from analysis.flags import Aml, Summary, referral_message, summarise
+from analysis.imaging.quality import BLAST_UNCOUNTED, MAY_SHOW_BLAST
 from analysis.labels import BLASTS, Label
 from analysis.results import Reading
 from wbcportal.audit import trail
@@ -68,7 +69,7 @@ def _as_signed(smear: Smear, content: dict[str, Any]) -> None:
 
 def _assess(smear: Smear, by: object | None) -> None:
     was, site, observed = smear.status, Site.current(), Observed.of(smear)
-    progress, unfinished, usable = _progress(smear)
+    progress, unfinished, unseen = _progress(smear)
     rules, cells, tally = site.rules, readings.read(smear), observed.tally
     run = smear.runs.filter(primary=True).order_by("pk").last()
     summary_of = partial(summarise, rules=rules, wbc=smear.wbc, wbc_corrected=smear.wbc_corrected, child=smear.child)
@@ -80,7 +81,7 @@ def _assess(smear: Smear, by: object | None) -> None:
         bands_apart=site.bands_apart,
         **_by_age(smear, site, partial(intervals.references, site.intervals)),
     )
-    doubt, known = unfinished or (None if usable else "no image is usable"), run.labels if run else Label
+    doubt, known = unfinished or unseen, run.labels if run else Label
     machine = summary_of(cells.machine, unfinished=doubt, known=known)
     if tally:  # it stands in for images that failed or never came, but the cells that were found still raise flags
         counted = [Reading(label=label) for label, count in tally.items() for _ in range(count)]
@@ -122,13 +123,15 @@ def _by_age(smear: Smear, site: Site, references: Callable[[int, str], Reference
     }
 
 
-def _progress(smear: Smear) -> tuple[Status, str, int]:
-    """The status, why cells may be missing, and the number of usable images."""
+def _progress(smear: Smear) -> tuple[Status, str, str | None]:
+    """The status, why the analysis is incomplete, and why even a complete one cannot rule out blasts."""
     job = Job.objects.filter(kind=ANALYSIS_JOB, subject=smear.pk, lane=0).first()
     uploads = list(smear.uploads.filter(settled=False))
     missing, refused = sum(upload.missing for upload in uploads), sum(upload.refused for upload in uploads)
     images = smear.images.filter(exclusion="").aggregate(
-        failures=Count("pk", filter=Q(failed=True)), usable=Count("pk", filter=Q(problem=""))
+        failures=Count("pk", filter=Q(failed=True)),
+        usable=Count("pk", filter=Q(problem="")),
+        suspect=Count("pk", filter=Q(problem__endswith=MAY_SHOW_BLAST)),
     )
     waiting = f"the upload is unfinished ({_some(missing, 'file')} still to come)" if missing else ""
     if not job:
@@ -141,7 +144,7 @@ def _progress(smear: Smear) -> tuple[Status, str, int]:
         status, why = Status.FAILED, f"the analysis failed on {_some(images['failures'], 'image')}"
     else:
         status, why = Status.READY, f"{_some(refused, 'file')} could not be stored" if refused else ""
-    return status, why, images["usable"]
+    return status, why, BLAST_UNCOUNTED if images["suspect"] else None if images["usable"] else "no image is usable"
 
 
 def _standing(smear: Smear, flags: dict[str, Any], raised: list[Flag], outgrown: bool) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from analysis.features.geometry import shape
 from analysis.features.local_patterns import Patterns
 from analysis.features.vectors import Vector, joined
 from analysis.imaging.arrays import Mask, Plane, Rgb
+from analysis.imaging.framing import view
 from analysis.imaging.light import measure_light
 from analysis.imaging.nuclei import unsharp
 from analysis.imaging.shapes import filled, grown, rings
@@ -54,7 +55,7 @@ class Nuclei:
     @classmethod
     def of(cls, pixels: Rgb, trace: Trace | None = None) -> "Nuclei":
         """From an image at the scale of a window."""
-        corrected = measure_light(pixels, uneven=True).balance(pixels)
+        corrected = measure_light(pixels, view(pixels).lit, uneven=True).balance(pixels)
         lab = np.asarray(cv2.cvtColor(corrected, cv2.COLOR_RGB2LAB), np.float32)
         clusters = ranked(cluster(lab[..., 1:] - 128, 3), -lab[..., 2])  # the bluest comes last
         edges = cv2.Canny(unsharp(corrected * (clusters == 2)[..., None]), *_CANNY) > 0

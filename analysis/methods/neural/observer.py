@@ -25,6 +25,7 @@ _FAINT = 0.25  # a peak from this height up is looked at
 _CLEAR = 0.55  # and under this, it is a cell only if the cell network is sure of one, or suspects a blast
 _RED_CELLS = 70.0  # µm², of two that overlap; the cell network can be sure that they are a cell
 _OVER_THE_MIDDLE = 4.0  # µm: even a small cell covers the places this near to its peak
+_HINT = 0.1  # with a third to a half in view, 94% of blasts reach this probability, and 1% of mature cells
 _NO_CELL = (Label.ARTEFACT, Label.PLATELET)
 
 
@@ -83,7 +84,8 @@ class NetworkObserver(Observer[Answer]):
         # The network has learnt to ignore the stain's colour, so it cannot be the judge of that.
         miscoloured = unlike_chromatin(density(sighting.window.pixels)[sighting.chromatin])
         named = name(answer.odds, self._network.thresholds, strange=miscoloured or self._network.is_strange(answer))
-        return Verdict(*named, answer.probabilities, answer.apl_score, answer.embedding.astype(np.float16))
+        hint = answer.odds[Label.BLAST] + answer.odds.get(Label.PROMYELOCYTE, 0) >= _HINT
+        return Verdict(*named, answer.probabilities, answer.apl_score, answer.embedding.astype(np.float16), hint)
 
     def show(self, sighting: Sighting[Answer], trace: Trace) -> None:
         note = "All that the network saw: the 30 µm around the cell, with the glass made white."
