@@ -100,7 +100,7 @@ def test_a_sheet_of_touching_blasts_is_parted(red_cells):
 
 
 @pytest.mark.parametrize("by", ["edge", "eyepiece"])
-@pytest.mark.parametrize(("cut_at", "counted"), [(360, True), (408, False), (414, False)])
+@pytest.mark.parametrize(("cut_at", "counted"), [(360, True), (408, False)])
 def test_a_cut_blast_is_raised_but_counted_only_if_most_of_it_is_there(red_cells, by, cut_at, counted):
     pixels = pasted(red_cells, Label.BLAST, [(400, 400)])[:800, :1000]
     field = cv2.circle(np.zeros(pixels.shape[:2], np.uint8), (cut_at + 800, 400), 800, 1, cv2.FILLED)

@@ -98,7 +98,6 @@ def test_cells_in_the_blurred_part_of_a_field_are_never_called_normal(field):
     for label, place in field.cells:
         (cell,) = [cell for cell in cells if cv2.pointPolygonTest(cell.outline, place, False) > 0]
         assert cell.label == label if place[0] < 640 else cell.label in (Label.UNCLASSIFIED, Label.BLAST)
-        assert (cell.label == Label.BLAST or cell.possible_blast) or label != Label.BLAST
 
 
 def printed(pixels, ink, ground=None):

@@ -7,8 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from analysis import methods
 from analysis.flags import Aml
+from analysis.imaging.decoding import decode
+from analysis.labels import Label
 from analysis.pipeline import analyse
+from analysis.results import Calibration, Layout
+from tests.analysis.looking import picture_of
 from tests.slides import mature_barcelona_cells
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -53,6 +58,24 @@ def test_every_source_is_usable_at_the_right_scale(rows, source, layout, scale):
     assert sum(image.status == "ok" and image.calibration.layout == layout for image in images) >= 29
     if scale:
         assert images[0].calibration.microns_per_pixel == pytest.approx(scale, rel=0.1)
+
+
+def test_blasts_are_raised_with_up_to_half_beyond_the_edge():
+    method, calibration = methods.load("neural"), Calibration(0.0707, Layout.FIELDS, "red cells")
+    rows = [row for row in table(DATA / "images.csv") if (row["source"], row["label"]) == ("munich", "blast")]
+    raised = {share: [] for share in (0.8, 0.6, 0.5)}
+    for row in [row for row in rows if row["split"] == "train"][:25]:
+        picture = decode((DATA / row["path"]).read_bytes())
+        whole = method.analyse(picture, calibration).cells
+        if [cell.label for cell in whole] != [Label.BLAST]:
+            continue
+        left, _, right, _ = whole[0].box
+        for share, answers in raised.items():
+            cells = method.analyse(
+                picture_of(picture.pixels[:, : round(left + share * (right - left))]), calibration
+            ).cells
+            answers.append(any(cell.label == Label.BLAST or cell.possible_blast for cell in cells))
+    assert all(sum(answers) >= max(10, 0.85 * len(answers)) for answers in raised.values()), raised
 
 
 def test_the_white_cells_of_camera_fields_are_found(rows):
