@@ -14,8 +14,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from uuid import uuid4
 
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from analysis.adaptation.judging import candidate
+from analysis.adaptation.signed import Signed
 from analysis.datasets import Sample, read_dataset, smears
 from analysis.evaluation.classes import MATURE, grouped
+from analysis.methods import shipped
+from analysis.methods.neural.reference import read_reference
+from benchmarks.clock import timed
 from tests.slides import DATA
 from tests.system.portal import Portal, Script, wait_for
 
@@ -81,7 +89,19 @@ def evaluate(portal: Portal, method: str, *sources: str) -> None:
                 print(f"  {source:<10}{name:<48}{value}", flush=True)
 
 
+def largest_fit() -> None:
+    """As many cells as the portal ever takes, drawn from the anchors. Reading them from the database is not timed."""
+    reference, rng = read_reference(), np.random.default_rng(0)
+    rows, smear = rng.choice(np.flatnonzero(reference.anchor), 20_000), np.arange(20_000) // 100
+    embeddings = reference.places[rows] @ reference.axes + reference.mean
+    cells = Signed(embeddings, reference.labels[rows], rng.random(len(rows)) < 0.1, smear < 100, smear, smear)
+    with threadpool_limits(1):
+        seconds = timed(lambda: candidate(cells, shipped().network, reference))
+    print(f"Fitting and judging on 20,000 cells: {seconds:.1f} s")
+
+
 def main() -> None:
+    largest_fit()
     with tempfile.TemporaryDirectory() as scratch:
         print("The network alone")
         evaluate(Portal(Path(scratch)), "neural", "munich", "barcelona", "hopkins")

@@ -1,6 +1,6 @@
 """A candidate site model, with the evidence for it, the reasons to refuse it, and what that evidence cannot show."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +44,8 @@ class Evidence:
     checked: int
     smears: int
     patients: int
-    site: dict[str, OnSite]
+    site: dict[str, OnSite]  # never IN_USE, which the patients that it learnt from would flatter
+    newcomers: dict[str, OnSite]  # on the patients that IN_USE did not learn from, if there are any
     reference: dict[str, OnReference]
     refusals: list[str]
     cautions: list[str]
@@ -55,6 +56,7 @@ def candidate(
     network: Network,
     reference: Reference,
     in_use: SiteModel | None = None,
+    its_patients: Collection[int] = (),
     progress: Callable[[float], None] = lambda share: None,
 ) -> tuple[SiteModel, Evidence]:
     """A model fitted on all the cells. Each is scored by another, fitted without its patient. Raises TooFew."""
@@ -77,12 +79,14 @@ def candidate(
     for learnt, held in folds:
         held_out.update(zip(held, score(held, fit(cells[learnt], network, reference, pause)), strict=True))
         done += 1 / (len(folds) + 2)
-    every = np.arange(len(cells))
-    models: dict[str, SiteModel | None] = {NETWORK: None, IN_USE: in_use} if in_use else {NETWORK: None}
-    site = {key: scoring.on_site(cells, list(score(every, model))) for key, model in models.items()}
-    site[CANDIDATE] = scoring.on_site(cells, [held_out[row] for row in range(len(cells))])
+    given = {NETWORK: list(score(np.arange(len(cells)), None)), CANDIDATE: [held_out[row] for row in range(len(cells))]}
+    site, newcomers = {key: scoring.on_site(cells, answers) for key, answers in given.items()}, {}
+    if in_use and len(new := np.flatnonzero(~np.isin(cells.patients, list(its_patients)))):
+        newcomers = {key: scoring.on_site(cells[new], [answers[row] for row in new]) for key, answers in given.items()}
+        newcomers[IN_USE] = scoring.on_site(cells[new], list(score(new, in_use)))
     done += 1 / (len(folds) + 2)
-    fitted = models[CANDIDATE] = fit(cells, network, reference, pause)
+    fitted = fit(cells, network, reference, pause)
+    models = {NETWORK: None, CANDIDATE: fitted} | ({IN_USE: in_use} if in_use else {})
     checks = {key: scoring.on_reference(network, reference, model) for key, model in models.items()}
     return fitted, Evidence(
         cells=int(cells.named.sum()),
@@ -90,9 +94,10 @@ def candidate(
         smears=len(set(cells.smears)),
         patients=patients,
         site=site,
+        newcomers=newcomers,
         reference=checks,
         refusals=[*_harms_reference(checks[NETWORK], checks[CANDIDATE]), *_harms_site(site[NETWORK], site[CANDIDATE])],
-        cautions=list(_cautions(site, patients, fitted)),
+        cautions=[*_cautions(site, patients, fitted), *(_beside_in_use(newcomers) if in_use else ())],
     )
 
 
@@ -113,17 +118,17 @@ def _harms_site(before: OnSite, after: OnSite) -> Iterator[str]:
 
 
 def _cautions(site: dict[str, OnSite], patients: int, fitted: SiteModel) -> Iterator[str]:
-    new, old = site[CANDIDATE], site.get(IN_USE, site[NETWORK])
+    new, old = site[CANDIDATE], site[NETWORK]
     if patients == 1:
         yield "All the cells are one patient's, so only cells could be held out. The figures flatter the candidate."
     elif patients < _FEW_PATIENTS:
         yield f"{patients} patients are too few to tell how it will do on the next one, whatever the intervals say."
-    if new.agreement and old.agreement and new.agreement.value <= old.agreement.value:
-        yield "It agrees with the signed labels no more often than the model in use."
+    if not _agrees_more(new, old):
+        yield "It agrees with the signed labels no more often than the network alone."
     if _count(new.classes.get(Label.LYMPHOCYTE)) < _FEW_CELLS or not new.normal_flagged:
         yield (
             "There are too few lymphocytes, or smears without blasts, to show that it leaves your normal smears "
-            "unflagged. It may take more lymphocytes for blasts."
+            "unflagged. Such a model can take lymphocytes for blasts and flag most of them: sign normal smears first."
         )
     if not fitted.knows_blasts:
         yield (
@@ -132,8 +137,17 @@ def _cautions(site: dict[str, OnSite], patients: int, fitted: SiteModel) -> Iter
         )
     if _count(new.checked) < _FEW_CELLS:
         yield "Hardly any labels were changed or confirmed one by one, so it has little to learn from."
-    if IN_USE in site:
-        yield "The site model in use may have learnt from these patients, which flatters it."
+
+
+def _beside_in_use(newcomers: dict[str, OnSite]) -> Iterator[str]:
+    if not newcomers:
+        yield "The site model in use learnt from all these patients, so the two cannot be compared fairly."
+    elif not _agrees_more(newcomers[CANDIDATE], newcomers[IN_USE]):
+        yield "On new patients it agrees with the signed labels no more often than the site model in use."
+
+
+def _agrees_more(new: OnSite, old: OnSite) -> bool:
+    return bool(new.agreement and old.agreement and new.agreement.value > old.agreement.value)
 
 
 def _count(estimate: Estimate | None) -> int:

@@ -67,6 +67,9 @@ def test_a_site_model_applies_only_between_approval_and_roll_back(staff, patholo
     assert admin.get("validation/")["models"] == [NETWORK, version]
     assert read_site_model(BytesIO(admin.api.get(f"/api/v1/{path}file/").content)).version == version
 
+    assert fitted(admin)["evidence"]["newcomers"]["in_use"]["agreement"]["n"] == 2
+    assert "On new patients" in admin.browser.get("/site-model/").text
+
     assert pathologist.send(path + "roll-back/", reason="The stain changed").json()["standing"] == "rolled_back"
     drain()
     assert seen(staff, later) == (False, NETWORK)

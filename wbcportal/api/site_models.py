@@ -48,7 +48,8 @@ class Evidence(s.Serializer):
     checked = s.IntegerField(help_text="Cells whose label was changed, or confirmed one by one.")
     smears = s.IntegerField()
     patients = s.IntegerField()
-    site = s.DictField(child=OnSite(), help_text="By `network`, `candidate` and, if there was one, `in_use`.")
+    site = s.DictField(child=OnSite(), help_text="By `network` and `candidate`.")
+    newcomers = s.DictField(child=OnSite(), help_text="Also by `in_use`, on any patients that it did not learn from.")
     reference = s.DictField(child=OnReference(), help_text="By the same.")
     cautions = s.ListField(child=s.CharField())
 

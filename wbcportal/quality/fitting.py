@@ -5,6 +5,7 @@ from dataclasses import asdict
 from io import BytesIO
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from analysis import methods
@@ -43,12 +44,19 @@ def run(job: Job) -> None:
             paused = time.monotonic()
 
     cells, network = signed_cells(lambda share: progress(READING * share)), methods.shipped().network
-    in_use = read_site_model(BytesIO(model.file)) if (model := applied()) else None
+    in_use, its_patients = None, []
+    if (model := applied()) and model.evidence:
+        in_use, its_patients = read_site_model(BytesIO(model.file)), model.evidence["learnt_from"]
     result: dict[str, Any]
     try:
         with threadpool_limits(1):
             fitted, evidence = candidate(
-                cells, network, read_reference(), in_use, lambda share: progress(READING + (1 - READING) * share)
+                cells,
+                network,
+                read_reference(),
+                in_use,
+                its_patients,
+                lambda share: progress(READING + (1 - READING) * share),
             )
     except TooFew as error:
         result, summary = {"standing": Standing.TOO_FEW, "problem": str(error)}, "Found too few cells for a site model"
@@ -58,7 +66,7 @@ def run(job: Job) -> None:
             "problem": " ".join(evidence.refusals),
             "version": fitted.version,
             "file": fitted.to_bytes(),
-            "evidence": asdict(evidence),
+            "evidence": asdict(evidence) | {"learnt_from": np.unique(cells.patients).tolist()},
         }
         summary = f"Fitted {'and refused ' * bool(evidence.refusals)}the site model {fitted.version}"
     with queue.saving(job):

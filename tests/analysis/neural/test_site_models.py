@@ -65,6 +65,13 @@ def test_what_is_learnt_from_one_patient_is_not_scored_on_that_patient():
     assert evidence.site["candidate"].classes["basophil"].count < 4
 
 
+def test_the_model_in_use_is_scored_only_on_patients_that_it_did_not_learn_from(to_basophils):
+    cells = signed(cells_of("monocyte", 50), ["monocyte"] * 50, patients=2)
+    evidence = judging.candidate(cells, NETWORK, REFERENCE, to_basophils, [0])[1]
+    scores = {key: (own.agreement.count > 20, own.agreement.n) for key, own in evidence.newcomers.items()}
+    assert scores == {"network": (True, 25), "in_use": (False, 25), "candidate": (True, 25)}
+
+
 def test_labels_that_would_flag_normal_smears_are_refused():
     cells = signed(cells_of("lymphocyte", 400), ["blast"] * 400, ill=True, patients=1)
     evidence = judging.candidate(cells, NETWORK, REFERENCE)[1]
