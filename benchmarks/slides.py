@@ -70,7 +70,7 @@ def command_line() -> Counter:
         start, peak = time.perf_counter(), 0.0
         process = subprocess.Popen([COMMAND, "analyze", "--json", SLIDE], stdout=output)
         while process.poll() is None:
-            peak = max(peak, _peak([process.pid]))
+            peak = max(peak, _peak(process.pid))
             time.sleep(0.1)
         output.seek(0)
         result = json.load(output)
@@ -87,13 +87,14 @@ def send(script: Script, smear: int) -> None:
     with SLIDE.open("rb") as file:
         while part := file.read(PART):
             script.post(path, files={"part": part}, data={"offset": file.tell() - len(part), "size": size})
-    script.post(f"{path}finish/", json={"name": SLIDE.name, "size": size})
+    script.post(f"{path}finish/", json={"name": SLIDE.name, "size": size, "reason": "A benchmark"})
 
 
-def _peak(pids: list[int]) -> float:
+def _peak(pid: int) -> float:
+    """Of a process and its children together."""
     try:
-        return sum(peak_megabytes(pid) for pid in pids)
-    except (OSError, IndexError):  # it has just ended
+        return sum(peak_megabytes(each.pid) for each in [psutil.Process(pid), *psutil.Process(pid).children(True)])
+    except (OSError, IndexError, psutil.Error):  # it has just ended
         return 0
 
 
@@ -107,16 +108,16 @@ def in_portal(portal: Portal, counts: Counter) -> None:
     smear = script.register(expected_images=1)
     report(f"upload of {SLIDE.stat().st_size / 2**20:.0f} MB", f"{timed(lambda: send(script, smear)):.1f} s")
     workers = portal.children("worker")
-    before, seconds = _seconds(workers), timed(lambda: wait_for(lambda: _ready(script, smear), pause=0.25))
+    before, seconds = _seconds(workers), timed(lambda: wait_for(lambda: _ready(script, smear), 600, pause=0.25))
     report("end of upload to ready", f"{seconds:.1f} s ({_seconds(workers) - before:.1f} s of the workers' processors)")
     report("the same counts as `analyze`", str(Counter(script.smear(smear)["differential"]["counts"]) == counts))
-    everything = [portal.process.pid, *(child.pid for child in psutil.Process(portal.process.pid).children(True))]
-    report("peak memory, summed over all processes", f"{_peak(everything):.0f} MB")
+    report("peak memory, summed over all processes", f"{_peak(portal.process.pid):.0f} MB")
 
     slide, waits = script.register(expected_images=1), []
     send(script, slide)
     while not _ready(script, slide):
-        stat = script.upload(script.register(priority="stat", expected_images=100), smear_files(100, len(waits)))
+        files = smear_files(100, len(waits))
+        stat = script.upload(script.register(priority="stat", expected_images=len(files)), files)
         waits.append(timed(lambda: script.finished(stat)))  # noqa: B023
     report(f"a STAT smear of 100 cells beside it, slowest of {len(waits)}", f"{max(waits):.1f} s")
 

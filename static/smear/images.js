@@ -28,7 +28,7 @@ export function Caption({ image, cells }) {
   const counted = cells.filter((cell) => (cell.counted || cell.selected) && cell.label !== "artefact").length;
   const repeats = repeatsOn(image).length;
   return html`${image.status === "ok" ? html`<span class="muted">· ${some(counted, "cell")}${repeats > 0 && `, and ${repeats} seen in another image`}</span>` : html`<span class="chip caution">${TROUBLE[image.status]}</span>`}
-    ${" "}${image.selected && html`<span class="chip plain">Selected cells</span>`} ${image.message}
+    ${" "}${image.selected && html`<span class="chip plain">Selected cells</span>`} ${(image.kind !== "slide" || image.status === "excluded") && image.message}
     ${image.status === "ok" && image.screen !== null && html`<span class="chip ${screensPositive(image) ? "alert" : ""}">AML screen ${screensPositive(image) ? "positive" : "negative"}</span>`}`;
 }
 

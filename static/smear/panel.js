@@ -58,7 +58,7 @@ function Method() {
   const { smear, model } = state;
   const images = state.images.filter((image) => image.status === "ok");
   const distinct = (describe) => [...new Set(images.map((image) => describe(image.calibration)))].join("; ");
-  const chosen = smear.layout === "auto" && distinct((each) => LAYOUTS[each.layout].toLowerCase());
+  const chosen = smear.layout === "auto" && images.some((image) => image.kind === "page") && distinct((each) => LAYOUTS[each.layout].toLowerCase());
   const screened = images.filter((image) => image.screen !== null);
   return html`<section class="card stack" aria-label="Analysis settings">
     <div class="choices">

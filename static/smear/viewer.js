@@ -42,7 +42,7 @@ function cellAt(cells, [x, y]) {
 function ScaleBar({ micronsAPixel }) {
   const decade = 10 ** Math.floor(Math.log10(120 * micronsAPixel));
   const microns = [5, 2, 1].map((digit) => digit * decade).find((length) => length <= 120 * micronsAPixel);
-  return html`<span class="scale-bar" style=${{ width: `${microns / micronsAPixel}px` }}>${Number(microns.toPrecision(1))} µm</span>`;
+  return html`<span class="scale-bar" style=${{ width: `${microns / micronsAPixel}px` }}>${microns < 1000 ? `${Number(microns.toPrecision(1))} µm` : `${microns / 1000} mm`}</span>`;
 }
 
 export function Viewer({ cells }) {
@@ -88,7 +88,7 @@ export function Viewer({ cells }) {
 
   return html`<section class="card viewer tool-${tool}" aria-label="Field viewer">
     <div class="row">
-      <p class="grow"><b>${imageTitle(image)}</b> <${Caption} image=${image.kind === "slide" && image.status === "ok" ? { ...image, message: null } : image} cells=${own} /></p>
+      <p class="grow"><b>${imageTitle(image)}</b> <${Caption} image=${image} cells=${own} /></p>
       <button aria-label="Previous image" aria-keyshortcuts="PageUp" onClick=${() => stepField(-1)}>←</button>
       <span class="muted nowrap">${images.indexOf(image) + 1} of ${images.length}</span>
       <button aria-label="Next image" aria-keyshortcuts="PageDown" onClick=${() => stepField(1)}>→</button>

@@ -29,6 +29,7 @@ OUT_OF_FOCUS = "The scan is too blurred to classify cells; focus and scan the sl
 
 _WINDOW = 768  # pixels
 _WINDOWS = 20  # spread over the film's area, and as many again over its range of densities
+_FEWEST_CELLS = 6  # in a window; fewer discs may be blots, and would set a wrong scale
 _FEWEST_FREE = 0.06  # the share of a window under free red cells; a monolayer has 0.15 to 0.35
 _POOREST = 0.03  # that times the share of bare glass; three layers of cells have less
 _BAND = (0.55, 1.45)  # the monolayer's densities, against that of the best windows
@@ -109,7 +110,7 @@ def _window(scan: Scan, left: int, top: int) -> _Window:
     free = seen.red_cells * math.pi / 4 * (seen.red_cell_diameter or 0) ** 2 / (width * height)
     densities = np.log(glass[1] / np.maximum(pixels[::3, ::3, 1], 1))
     bare = np.mean(densities < min(0.12, 0.3 * np.quantile(densities, 0.95)))
-    merit = 0.0 if seen.problem or free < _FEWEST_FREE else float(free * bare)
+    merit = 0.0 if seen.problem or seen.red_cells < _FEWEST_CELLS or free < _FEWEST_FREE else float(free * bare)
     return _Window((left + width / 2, top + height / 2), seen, glass, merit)
 
 

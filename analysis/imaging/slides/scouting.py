@@ -13,7 +13,7 @@ from analysis.imaging.shapes import grown
 from analysis.imaging.slides.regions import Grid, Region
 from analysis.imaging.slides.scan import Scan
 
-MICRONS_PER_PIXEL = 1.4  # at most
+_MICRONS = (0.7, 1.4)  # a pixel
 _SMOOTHING = 2.5  # µm, which is enough to fade a platelet
 _PURPLE = (0.15, 0.35)  # green density less blue; the palest `train` blast has 0.5
 _REACH = 2.0  # µm: a square this near to a purple place is read too
@@ -23,6 +23,7 @@ _REACH = 2.0  # µm: a square this near to a purple place is read too
 class Scouted:
     regions: list[Region]  # those worth reading
     nuclei: int  # roughly how many they hold
+    pixels: int  # that were decoded to tell
 
 
 def scout(scan: Scan, grid: Grid, glass: Plane, numbers: list[int]) -> Scouted:
@@ -30,14 +31,16 @@ def scout(scan: Scan, grid: Grid, glass: Plane, numbers: list[int]) -> Scouted:
     regions = [grid.region(number) for number in numbers]
     squares = np.array([region.square for region in regions])
     corner, end = squares[:, :2].min(axis=0), squares[:, 2:].max(axis=0)
-    downsample = max(scan.downsample(MICRONS_PER_PIXEL / grid.microns_per_pixel), 0.7 / grid.microns_per_pixel)
+    level = scan.downsample(_MICRONS[1] / grid.microns_per_pixel)
+    downsample = max(level, _MICRONS[0] / grid.microns_per_pixel)
     # A little beyond the squares, so that a nucleus which only reaches into one is seen whole.
     beyond = round(8 / grid.microns_per_pixel)
     corner, end = (corner - beyond).clip(0), np.minimum(end + beyond, (scan.width, scan.height))
+    decoded = int(np.prod((end - corner) / level))
     try:
         pixels = scan.read((*corner.tolist(), *end.tolist()), downsample)
     except Refused:  # this level is damaged here, which is no reason to think the squares empty
-        return Scouted(regions, len(regions))
+        return Scouted(regions, len(regions), decoded)
     microns = downsample * grid.microns_per_pixel
     mask = purple(whiten(pixels, glass), microns)
     near = grown(mask, _REACH / microns)
@@ -46,6 +49,7 @@ def scout(scan: Scan, grid: Grid, glass: Plane, numbers: list[int]) -> Scouted:
     return Scouted(
         [region for region, (x0, y0, x1, y1) in zip(regions, places, strict=True) if near[y0:y1, x0:x1].any()],
         sum(grid.number_at(x, y) in numbers for x, y in middles),
+        decoded,
     )
 
 

@@ -22,7 +22,8 @@ ALL_REGIONS = 4000  # whatever the target
 
 _SINGLES = 128  # squares searched one by one, so that the cells of a crowded film come from all over it
 _BLOCK = 4  # the rest go in blocks of this many a side, which wastes fewer of the tiles that are decoded
-_ROUND_AREA = 15.0  # mm²; a round takes a few seconds
+# A round, and the analysis of its regions, each take a few seconds.
+_ROUND_SCOUTED = 30_000_000  # pixels
 _ROUND_PIXELS = 40_000_000
 _ROUND_CELLS = 200
 
@@ -73,9 +74,10 @@ class Search:
         wanted = min(target - counted, max(counted, target / 4), _ROUND_CELLS) * nuclei_a_cell
         search, grid, glass = self, self.grid, np.array(self.glass, np.float32)
         regions: list[Region] = []
+        scouted = 0
         for numbers in self._route()[self.stops :]:
             seen = scout(scan, grid, glass, numbers)
-            regions += seen.regions
+            regions, scouted = regions + seen.regions, scouted + seen.pixels
             search = replace(
                 search,
                 stops=search.stops + 1,
@@ -84,7 +86,7 @@ class Search:
                 nuclei=search.nuclei + seen.nuclei,
             )
             pixels = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (region.box for region in regions))
-            long = search._area - self._area >= _ROUND_AREA or pixels >= _ROUND_PIXELS
+            long = scouted >= _ROUND_SCOUTED or pixels >= _ROUND_PIXELS
             if long or search.nuclei - self.nuclei >= wanted or search._area >= MOST_AREA * target:
                 break
         return search, regions
