@@ -93,6 +93,7 @@ TYPED = [
 SAVED = {
     "clean": CLEAN,
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "more columns": "Order ID,Patient ID,Phone," + HEADER + "-,--,-\n7,8,9," + FIRST + "8,9,1," + SECOND,
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "header twice": HEADER + FIRST + "\n" + HEADER + SECOND,
     "german": "sep=;\nFrühdienst;;\n;;\n"
@@ -111,9 +112,10 @@ SAVED = {
 
 @pytest.mark.parametrize("saved", SAVED)
 def test_a_list_imports_the_same_however_it_was_saved(staff, saved):
+    Site.objects.update(list_encoding="cp1252")
     response = send(staff, SAVED[saved])
     assert (response.status_code, response.json()["detail"]) == (201, "Imported 2 patients and 2 orders.")
-    assert registered() == REGISTERED
+    assert registered() == REGISTERED and not Smear.objects.exclude(telephone="")
 
 
 @pytest.mark.skipif(not (DATA.parent / "intake").exists(), reason="the laboratories' lists are not in ../shared/intake")
@@ -244,11 +246,33 @@ def test_a_change_between_checking_and_storing_imports_nothing(staff, meanwhile)
     assert not Smear.objects.filter(accession="B-01").exists()
 
 
-def test_another_alphabet_is_refused_until_it_is_named(staff):
-    data = "MRN;Surname\n1;Соколова".encode("cp1251")
-    assert "garbled" in send(staff, data).json()["detail"]
-    assert send(staff, data, encoding="cp1251").status_code == 201
-    assert Patient.objects.get().family_name == "Соколова"
+def test_an_alphabet_is_asked_for_wherever_a_name_could_be_misread(staff):
+    names = {
+        "cp1250": "Dvořák Čech Šťastný Kamiński Kędzior Paweł Erdős Pătraşcu Đurić",
+        "cp1252": "Muñoz Søren",
+        "cp1254": "Yılmaz Şahin",
+        "cp1257": "Kazlauskienė Jānis Bērziņš",
+        "cp1251": "Соколова Ким Вон",
+        "cp932": "山田",
+        "mac_roman": "José García Martí Muñoz",
+        "cp850": "José Hernández Weiß",
+    }
+    for encoding, name in [(code, word) for code in names for word in names[code].split()]:
+        data = f"MRN;Surname\n1;{name}".encode(encoding)
+        assert "not Unicode" in send(staff, data).json()["detail"], name
+        assert send(staff, data, "preview", encoding=encoding).json()["rows"][0]["values"]["family_name"] == name
+    plain = "MRN;Surname;Given name\n1;O’Neil-Müller;Zoë Inés".encode("cp1252")
+    assert send(staff, plain).status_code == 201
+    assert Patient.objects.get().name == "O'Neil-Müller, Zoë Inés"
+
+
+def test_a_name_that_was_garbled_before_it_was_saved_is_refused():
+    for name in ["Weiß", "García", "Özil", "Paweł", "Doğan", "Niccolò", "Šimek", "Kateřina", "Zdeněk", "Miloš"]:
+        assert values.name(name) == name
+        with pytest.raises(ValidationError, match="garbled"):
+            values.name(name.encode().decode("cp1252", "replace"))
+    with pytest.raises(ValidationError, match="garbled"):
+        values.name("Pawe?")
 
 
 def test_the_template_can_be_filled_in_and_keeps_zeros(staff):
@@ -272,7 +296,7 @@ def test_a_file_that_is_no_list_or_is_past_a_limit_is_refused_with_the_cause(sta
         "a,b\n1,2": "no header row",
         HEADER: "no rows",
         CLEAN.replace("accession", "tube"): "no column for “Accession”",
-        CLEAN.replace("priority", "Patient ID"): "mean the same",
+        CLEAN.replace("mrn", "Record ID").replace("priority", "Patient ID"): "mean the same",
         CLEAN.replace("wbc", "WBC (%)"): "The unit “%” is not known",
         CLEAN.replace("routine", '"routine'): "quote that is not closed",
         HEADER + "x\n" * (tables.MOST_ROWS + 1): "over 20,000 rows",
@@ -300,12 +324,21 @@ def test_a_file_that_is_no_list_or_is_past_a_limit_is_refused_with_the_cause(sta
         ("wbc", "7.5 K/µL", 7.5),
         ("wbc", "7 500 /µL", 7.5),
         ("wbc", "7.500/mm³", 7.5),
+        ("wbc", "8.5E-01", 0.85),
+        ("wbc", "17.5 H", 17.5),
+        ("platelets", "1 250", 1250),
         ("haemoglobin", "13,5 g/dl", 135),
         ("platelets", "250 G/L", 250),
     ],
 )
 def test_a_unit_in_a_cell_is_heeded(field, typed, expected):
     assert values.amount(field, typed, 1) == expected
+
+
+@pytest.mark.parametrize("typed", ["1.250", "1,250"])
+def test_platelets_are_not_misread_a_thousandfold(typed):
+    with pytest.raises(ValidationError, match="thousands or decimals"):
+        values.amount("platelets", typed, 1)
 
 
 SPELLINGS = [

@@ -12,8 +12,8 @@ from rest_framework.response import Response
 
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint, FileEndpoint
-from wbcportal.intake import lists, tables
-from wbcportal.lab.models import DateOrder, Site
+from wbcportal.intake import lists
+from wbcportal.lab.models import ENCODINGS, DateOrder, Site
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
@@ -22,7 +22,7 @@ class OrderList(inputs.Strict):
     file = s.FileField(help_text="CSV, TSV or XLSX.")
     date_order = s.ChoiceField(DateOrder.choices, default="", help_text="By default, as the list or the site has it.")
     encoding = s.ChoiceField(
-        list(tables.ENCODINGS), default="", help_text="Of text that is not Unicode; by default cp1252."
+        list(ENCODINGS), default="", help_text="Of text that is not Unicode; by default the site's."
     )
     wbc_confirmed = s.BooleanField(default=False, help_text="Needed to import a WBC over 100 or under 0.1 ×10⁹/L.")
 
@@ -42,6 +42,7 @@ class ListRead(s.Serializer):
     ready = s.BooleanField(help_text="Whether it can be imported as it was sent.")
     detail = s.CharField()
     needs_date_order = s.BooleanField()
+    needs_encoding = s.BooleanField()
     encoding = s.CharField(allow_blank=True, help_text="In which it was read, if it is not Unicode.")
     new_patients = s.IntegerField()
     new_smears = s.IntegerField()
@@ -94,6 +95,7 @@ def _answer(found: lists.Preview, ready: bool, detail: str) -> dict[str, Any]:
         "ready": ready,
         "detail": detail,
         "needs_date_order": bool(found.reader.open_date),
+        "needs_encoding": bool(found.reader.table.unsure),
         "encoding": found.reader.table.encoding,
         "new_patients": len(found.patients),
         "new_smears": len(found.smears),

@@ -15,7 +15,7 @@ from analysis.labels import Label
 from wbcportal.accounts.models import Role
 from wbcportal.audit.models import Event
 from wbcportal.lab.intervals import RESULTS
-from wbcportal.lab.models import Site, WbcUnit
+from wbcportal.lab.models import ENCODINGS, Site, WbcUnit
 from wbcportal.lab.spelling import age_text
 from wbcportal.lab.thresholds import THRESHOLDS
 from wbcportal.smears.models import LAYOUTS, Ground, Mark, Priority, Sex, Status
@@ -45,6 +45,7 @@ TITLES = GRADED | {
     "apl": "APL flag",
     "tally": "manual count",
     "tls": "TLS",
+    "list_encoding": "alphabet of lists",
     "held": "sending held after a restore",
     "intervals": "reference interval",
     "phrases": "stock phrase",
@@ -59,6 +60,7 @@ CODES: dict[str, dict[Any, Any]] = {
     "layout": dict(LAYOUTS),
     "roles": dict(Role.choices),
     "wbc_unit": dict(WbcUnit.choices),
+    "list_encoding": ENCODINGS,
     "date_order": {"dmy": "day first", "mdy": "month first"},
     SMUDGES: SMUDGE_CHOICES,
     **dict.fromkeys(GRADED, GRADES),

@@ -52,7 +52,10 @@ FIELDS = {
         "|einsender",
     ),
     "ward": ("Ward", "ward|(patient )?location|department|dept|station"),
-    "telephone": ("Telephone", f"((ward|requester|callback) )?(telephone|phone|tel|telefon){_NUMBER}?"),
+    "telephone": (  # a bare "Phone" may well be the patient's own, and urgent results go to this number
+        "Ward telephone",
+        f"(ward|request[eo]r|doctor|physician|clinician|provider|call ?back)( s)? (telephone|phone|tel){_NUMBER}?",
+    ),
     "received_at": ("Received", f"{_RECEIVED}{_WHEN}|date (and )?(time )?(of )?{_RECEIVED}|eingang"),
     "received_time": ("Time received", f"{_RECEIVED} time|time (of )?{_RECEIVED}"),
     "clinical_details": (
@@ -62,6 +65,8 @@ FIELDS = {
 }
 # These stand for a field only where no column names it better.
 VAGUE = {"date": "collected_at", "datum": "collected_at", "time": "collected_time", "sample": "accession"}
+# These outrank a field's other names, as where an export has both "Accession" and "Order ID".
+_OWN_NAME = re.compile(f"(accession|mrn|medical record){_NUMBER}?|ward|clinical details")
 OF_PATIENTS = {"mrn", "family_name", "given_name", "name", "birth_date", "sex"}
 MEASURED = ("wbc", "haemoglobin", "platelets")
 TIME_OF = {"collected_at": "collected_time", "received_at": "received_time"}
@@ -85,12 +90,12 @@ def is_header(cells: list[str]) -> bool:
 def recognise(header: list[str]) -> dict[str, Column]:
     """By field. Refuses a header that lacks one, or has one twice."""
     found: dict[str, Column] = {}
-    for place, heading in enumerate(header):
+    for place, heading in sorted(enumerate(header), key=lambda column: not _is_own_name(column[1])):
         field, hint = _named(heading)
-        if field in found:
-            raise ValidationError(f"The columns “{found[field].heading}” and “{heading}” mean the same. Keep one.")
-        if field:
+        if field and field not in found:
             found[field] = Column(place, heading, hint)
+        elif field and _is_own_name(heading) == _is_own_name(found[field].heading):
+            raise ValidationError(f"The columns “{found[field].heading}” and “{heading}” mean the same. Keep one.")
     for place, heading in enumerate(header):
         if (vague := VAGUE.get(_words(heading))) and (vague == "accession" or "accession" in found):
             found.setdefault(vague, Column(place, heading, ""))
@@ -105,6 +110,10 @@ def recognise(header: list[str]) -> dict[str, Column]:
     if lacking := [f"“{title(field)}”" for field in needed if field not in found]:
         raise ValidationError(f"The list has no column for {' or '.join(lacking)}. Add it, or give it that heading.")
     return found if "accession" in found else {field: found[field] for field in found if field in OF_PATIENTS}
+
+
+def _is_own_name(heading: str) -> bool:
+    return bool(_OWN_NAME.fullmatch(_words(heading[:100])))
 
 
 def _named(heading: str) -> tuple[str, str]:

@@ -58,6 +58,9 @@ class Preview:
 
     def obstacle(self, *, wbc_confirmed: bool) -> str:
         """Why it cannot be imported, if anything."""
+        if self.reader.table.unsure:
+            words = self.reader.table.readings[self.reader.table.encoding]
+            return f"The list is not Unicode, so “{words}” may be misread. Give its encoding, or save it as CSV UTF-8."
         if self.reader.open_date:
             return f"Is the day or the month first in “{self.reader.open_date}”? Say which."
         if faulty := self.faulty:
@@ -83,8 +86,8 @@ def preview(file: IO[bytes], *, date_order: str = "", encoding: str = "", by: Us
     """Changes nothing. Raises ValidationError for a file that is no list at all."""
     require(by, Act.REGISTER)
     data, site = file.read(tables.MAX_BYTES + 1), Site.current()
-    reader = Reader(tables.read(data, encoding), site, date_order)
-    lines = [] if reader.open_date else [Line(entry) for entry in reader.entries()]
+    reader = Reader(tables.read(data, encoding or site.list_encoding), site, date_order)
+    lines = [] if reader.open_date or reader.table.unsure else [Line(entry) for entry in reader.entries()]
     found = Preview(site, reader, lines)
     _find_patients(found)
     _find_smears(found)

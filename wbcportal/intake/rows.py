@@ -90,7 +90,7 @@ class Reader:
         if name == "name":
             return dict(zip(("family_name", "given_name"), values.full_name(typed), strict=True))
         if name in ("family_name", "given_name"):  # Null and Na are names
-            return {} if name == "given_name" and typed in ("N/A", "NULL", "-") else {name: values.name(typed)}
+            return {} if name == "given_name" and typed in ("N/A", "NULL", "-", "?") else {name: values.name(typed)}
         if values.is_missing(typed):
             return {}
         if name in MEASURED:

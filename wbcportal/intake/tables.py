@@ -1,7 +1,8 @@
 """A list's file, as a header and the rows under it."""
 
 import codecs
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from django.core.exceptions import ValidationError
@@ -9,28 +10,16 @@ from django.core.exceptions import ValidationError
 from analysis.tables import ABOVE_HEADER, DatasetError, Row, under_header
 from wbcportal.intake import workbooks
 from wbcportal.intake.columns import is_header
+from wbcportal.lab.models import ENCODINGS
 
 MAX_BYTES = 10 * 2**20
 MOST_ROWS = 20_000
 MOST_LINES = 10 * MOST_ROWS  # with the empty ones
-# For text that is not Unicode. A few names are too little to detect one by: Muñoz would become Muńoz.
-ENCODINGS = {
-    "cp1252": "Western European",
-    "cp1250": "Central European",
-    "cp1257": "Baltic",
-    "cp1254": "Turkish",
-    "cp1253": "Greek",
-    "cp1251": "Cyrillic",
-    "cp1255": "Hebrew",
-    "cp1256": "Arabic",
-    "cp932": "Japanese",
-    "cp949": "Korean",
-    "gbk": "Simplified Chinese",
-    "big5": "Traditional Chinese",
-    "mac_roman": "Western European (Mac)",
-    "cp850": "Western European (DOS)",
-}
-USUAL_ENCODING = "cp1252"
+# Text that is not Unicode is taken as Western European only where no other alphabet could make other names of it.
+# A few names are too little for a detector to go by: it made Muñoz into Muńoz.
+_WORD = re.compile(rb"[A-Za-z\x80-\xff]{1,30}")
+_UNSURE = re.compile(r"[^a-záâäçéëíîóôöúüßµ×°’–\xa0]|(?-i:[a-z][’–]|[’–\xa0][a-z])|[^a-z]{3}", re.IGNORECASE)
+_ALSO_BALTIC = re.compile(r"[a-záâçëíî]*", re.IGNORECASE)  # Kazlauskienë is Kazlauskienė
 NO_HEADER = (
     "The list has no header row. It needs one that names its columns, such as “Record number” and “Family name”."
 )
@@ -42,6 +31,12 @@ class Table:
     header: list[str]
     rows: list[Row]
     encoding: str = ""  # one of ENCODINGS, if the file needed it
+    unsure: bytes = b""  # words for which that is only a stand-in, until a person says
+
+    @property
+    def readings(self) -> dict[str, str]:
+        """Those words, by encoding."""
+        return {encoding: self.unsure.decode(encoding, "replace") for encoding in ENCODINGS}
 
 
 def read(data: bytes, encoding: str = "") -> Table:
@@ -51,13 +46,21 @@ def read(data: bytes, encoding: str = "") -> Table:
         raise ValidationError(
             "This is an old Excel file (XLS), or has a password. Save it as XLSX or CSV, without one."
         )
-    table = _from_workbook(data) if data.startswith(b"PK\x03\x04") else _from_text(data, encoding or USUAL_ENCODING)
-    rows = [row for row in table.rows if any(row.cells) and row.cells != table.header]
+    table = _from_workbook(data) if data.startswith(b"PK\x03\x04") else _from_text(data, encoding or "cp1252")
+    rows = [row for row in table.rows if "".join(row.cells).strip("-–—=") and row.cells != table.header]
     if len(rows) > MOST_ROWS:
         raise ValidationError(TOO_LONG)
     if not rows:
         raise ValidationError("The list has no rows under its header.")
-    return Table(table.header, rows, table.encoding)
+    return replace(table, rows=rows, unsure=_unsure(data) if table.encoding and not encoding else b"")
+
+
+def _unsure(data: bytes) -> bytes:
+    words = {
+        word: word.decode("cp1252", "replace") for word in dict.fromkeys(_WORD.findall(data)) if not word.isascii()
+    }
+    baltic = all(map(_ALSO_BALTIC.fullmatch, words.values()))
+    return b" ".join(islice((word for word, read in words.items() if baltic or _UNSURE.search(read)), 3))
 
 
 def _from_workbook(data: bytes) -> Table:

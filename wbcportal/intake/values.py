@@ -50,7 +50,10 @@ _ERROR = re.compile(r"#(#+|[A-Z/0]+[!?]|N/A)")
 _DAMAGED = re.compile(r"\d([.,]\d+)?E\+\d+|\d+[.,]0+|\d{1,3}(,\d{3})+", re.IGNORECASE)
 _AS_DATE = re.compile(r"\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)")
 # What other alphabets look like when they are read as Western European, and UTF-8 when it was.
-_GARBLED = re.compile(r"[\x1b\x80-\x9f\ufffd¡-©¬®-³µ¶¸¹¼-¿×÷†‡ˆ‰ƒ€™]|Ã[ª«´·º»]|[À-ÿ]{5}|[a-z][ŸŠŒŽ‚…][a-z]|\?[\w?]")
+_GARBLED = re.compile(
+    r"[?\x1b\x80-\x9f\ufffd¡-©¬®-³µ¶¸¹¼-¿×÷†‡ˆ‰ƒ€™]|[Ã-Å][\xa0ª«\xad´·º»‚„…‹‘-”•–—˜›œŸ]|[a-z][Ã-Å]|[À-ÿ]{5}|[a-z][ŸŠŒŽ‚…][a-z]"
+)
+_MARKED = re.compile(r"(?<=\d) ?(\(?(HH?|LL?)\)?|[↑↓])$")  # as high or low
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,. '’])\d{3}(\1\d{3})*")
 
 
@@ -108,13 +111,16 @@ def per_standard_unit(field: str, unit: str) -> float:
 
 def amount(field: str, typed: str, factor: float) -> float:
     """In ×10⁹/L or g/L. `factor` is that of the column's unit, which a unit in the cell overrules."""
-    plain = text(typed)
+    plain = _MARKED.sub("", text(typed))
     if with_unit := re.fullmatch(r"(\d{1,3}(?: \d{3})+|[\d.,'’]++) ?(.*[/%].*)", plain):
         plain, factor = with_unit[1], per_standard_unit(field, with_unit[2])
-    if re.fullmatch(r"\d\.\d{2,}E[+-]\d\d", plain, re.IGNORECASE):
+    if re.fullmatch(r"\d\.\d+E[+-]\d\d", plain, re.IGNORECASE):
         plain = f"{float(plain):f}"
-    if factor == 1000 and _THOUSANDS.fullmatch(plain):  # a count per µL has no decimals
-        plain = re.sub(r"\D", "", plain)
+    if grouped := _THOUSANDS.fullmatch(plain):
+        if factor == 1000 or grouped[1] not in ",.":  # a count per µL has no decimals
+            plain = re.sub(r"\D", "", plain)
+        elif field == "platelets" and plain[1] == ".":
+            raise ValidationError(f"In “{typed}” the point could part thousands or decimals. Leave it out, or round.")
     return round(read_number(plain) / factor, 1 if field == "haemoglobin" else 6)
 
 

@@ -10,6 +10,23 @@ from analysis.methods import METHODS
 from analysis.results import PROFILES, SLIDE_TARGET, SLIDE_TARGETS
 from wbcportal.lab import intervals
 
+ENCODINGS = {
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1257": "Baltic",
+    "cp1254": "Turkish",
+    "cp1253": "Greek",
+    "cp1251": "Cyrillic",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gbk": "Simplified Chinese",
+    "big5": "Traditional Chinese",
+    "mac_roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+}
+
 
 class WbcUnit(models.TextChoices):
     GIGA_PER_LITRE = "10*9/L", "×10⁹/L"
@@ -76,6 +93,13 @@ class Site(models.Model):
         "dates in imported lists",
         max_length=3,
         choices=[("", "Ask when a list leaves it open"), *DateOrder.choices],
+        blank=True,
+        default="",
+    )
+    list_encoding = models.CharField(
+        "alphabet of imported lists that are not Unicode",
+        max_length=10,
+        choices=[("", "Ask when a list leaves it open"), *ENCODINGS.items()],
         blank=True,
         default="",
     )

@@ -13,7 +13,7 @@ from django.urls import reverse
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act
 from wbcportal.intake import lists, tables
-from wbcportal.lab.models import DateOrder
+from wbcportal.lab.models import ENCODINGS, DateOrder
 from wbcportal.pages.access import permitted
 from wbcportal.smears.changes import Conflict
 
@@ -22,7 +22,7 @@ MOST_NOTED, MOST_PLAIN = 1000, 100  # rows shown
 
 class Answers(forms.Form):
     date_order = forms.ChoiceField(choices=DateOrder.choices, required=False)
-    encoding = forms.ChoiceField(choices=tables.ENCODINGS, required=False)
+    encoding = forms.ChoiceField(choices=ENCODINGS, required=False)
     wbc_confirmed = forms.BooleanField(required=False)
 
 
@@ -31,7 +31,7 @@ def import_list(request: HttpRequest) -> HttpResponse:
     if not (file := request.FILES.get("file")):
         limits = {"most_rows": f"{tables.MOST_ROWS:,}", "max_bytes": tables.MAX_BYTES}
         return render(request, "intake/list.html", limits) if request.method != "POST" else HttpResponse()
-    context: dict[str, Any] = {"name": file.name, "orders": DateOrder.choices, "encodings": tables.ENCODINGS}
+    context: dict[str, Any] = {"name": file.name, "orders": DateOrder.choices}
     try:
         if _step(request, file, context, user):
             return HttpResponse(headers={"HX-Redirect": reverse("worklist")})
@@ -50,6 +50,7 @@ def _step(request: HttpRequest, file: Any, context: dict[str, Any], user: User) 
         raise ValidationError("Choose the file again.")
     said = context["said"] = answers.cleaned_data
     found = context["found"] = lists.preview(file, date_order=said["date_order"], encoding=said["encoding"], by=user)
+    context["encodings"] = [(code, ENCODINGS[code], words) for code, words in found.reader.table.readings.items()]
     noted = found.faulty or [line for line in found.lines if line.entry.warnings]
     plain = [] if found.faulty else [line for line in found.lines if not line.entry.warnings]
     context["lines"] = noted[:MOST_NOTED] + plain[:MOST_PLAIN]
