@@ -12,7 +12,7 @@ from tests.pyramids import FIELD, write_slide
 from tests.slides import drawn
 from wbcportal.audit.models import Event
 from wbcportal.intake import camera_folder, watching
-from wbcportal.intake.models import Arrival, Fate, Filling
+from wbcportal.intake.models import SILENCE, Arrival, Fate, Filling, Watch
 from wbcportal.intake.watching import PATIENCE, QUIET, SETTLE, Watcher
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.models import Original, Upload
@@ -225,3 +225,23 @@ def test_a_person_need_not_wait_and_then_no_file_is_said_to_be_left_out(staff, c
     assert unfinished(staff, smear) == ""
     camera.wait(QUIET)
     assert Upload.objects.get().given_up == 0
+
+
+def test_a_share_that_is_mounted_late_is_surveyed_then_and_is_missed_when_it_goes(staff, admin, camera, monkeypatch):
+    def warned():
+        problems = " ".join(admin.get("status/")["problems"])
+        return "camera's folder has not been read" in staff.browser.get("/").text, camera.root.name in problems
+
+    camera.wait()
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "ismount", lambda path: path == camera.root)
+        camera.save("A/archive.jpg", days_ago=30), camera.save("B/new.jpg")
+        camera.wait()
+    assert (list(held()), warned()) == (["B/new.jpg"], (False, False))
+    Watch.objects.update(read_at=timezone.now() - SILENCE)
+    camera.start()
+    with pytest.raises(OSError, match="not mounted"):
+        camera.wait()
+    assert warned() == (True, True)
+    watching.forget(Watch.of(camera.root))
+    assert warned() == (False, False)

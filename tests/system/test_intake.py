@@ -1,7 +1,7 @@
 """A morning's work in bulk: a list and folders in Chromium, and `wbcportal watch` through a kill."""
 
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -30,7 +30,7 @@ def watching(portal, folder):
     command = [COMMAND, "watch", str(folder), "--quiet", "2"]
     with subprocess.Popen(command, env=portal.env, stdout=subprocess.DEVNULL) as process:
         try:
-            yield
+            yield process
         finally:
             process.kill()
 
@@ -41,7 +41,7 @@ def look(page):
 
 def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
     images = [data for _, data in drawn(seed=7, lymphocyte=7)]
-    with portal.up():
+    with portal.up(), ExitStack() as watchers:
         script, page = portal.script("staff"), open_page(portal.url)
 
         def press(name, role="button"):
@@ -54,13 +54,11 @@ def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
         page.fill("[name=password]", PASSWORD)
         press("Sign in")
         press("Import", "link")
-        for wbc, heading in [
-            ("12000", "1 of 3 rows has a fault"),
-            ("120", "Ready to register 3 patients and 3 orders"),
-        ]:
-            page.set_input_files(
-                "#file", save(tmp_path, {f"{wbc}.csv": LIST.format(wbc=wbc).encode("cp1252")}) / f"{wbc}.csv"
-            )
+        lists = save(tmp_path, {f"{wbc}.csv": LIST.format(wbc=wbc).encode("cp1252") for wbc in (12000, 120)})
+        for wbc, heading in [(12000, "1 of 3 rows has a fault"), (120, "Ready to register 3 patients and 3 orders")]:
+            page.set_input_files("#file", lists / f"{wbc}.csv")
+            page.get_by_label("Choose the right spelling").select_option(label="Lefèvre Åsa Muñoz: Western European")
+            expect(page.get_by_text("Is the day or the month first")).to_be_visible()
             page.get_by_label("Day first").check()
             expect(page.get_by_text(heading)).to_be_visible()
         look(page)
@@ -70,6 +68,9 @@ def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
         press("Import")
         expect(page.get_by_text("Imported 3 patients and 3 orders.")).to_be_visible()
 
+        # The watcher does its waiting while the pages are used.
+        camera = save(tmp_path / "camera", {"A-3/1.jpg": images[4], "A-3/2.jpg": images[5][:2000]})
+        watcher = watchers.enter_context(watching(portal, camera))
         press("Import", "link")
         press("Folders of images", "link")
         files = {"A-1/1.jpg": images[0], "A-1/2.jpg": images[1], "A2/1.jpg": images[2], "notes.txt": b"x"}
@@ -82,6 +83,13 @@ def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
         expect(page.get_by_role("row", name="A-2")).to_contain_text("<b>Muñoz")
         press("Confirm and upload")
         expect(page.get_by_text("Finished: 1 filed")).to_be_visible()
+
+        wait_for(lambda: names(3), pause=0.2)
+        watcher.kill()
+        watcher.wait()
+        assert "still to come" in script.smear(3)["unfinished"]
+        save(camera, whole := {"A-3/1.jpg": images[4], "A-3/2.jpg": images[5], "A-3/3.jpg": images[6]})
+        watchers.enter_context(watching(portal, camera))
 
         page.goto(portal.url)
         press("See the held files", "link")
@@ -97,12 +105,6 @@ def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
         expect(page.get_by_text("No file is held")).to_be_visible()
         wait_for(lambda: names(2) == ["1.jpg", "z.jpg"], pause=0.2)
 
-        camera = save(tmp_path / "camera", {"A-3/1.jpg": images[4], "A-3/2.jpg": images[5][:2000]})
-        with watching(portal, camera):
-            wait_for(lambda: names(3), pause=0.2)
-        assert "still to come" in script.smear(3)["unfinished"]
-        save(camera, whole := {"A-3/1.jpg": images[4], "A-3/2.jpg": images[5], "A-3/3.jpg": images[6]})
-        with watching(portal, camera):
-            wait_for(lambda: not script.smear(3)["unfinished"], pause=0.2)
+        wait_for(lambda: len(names(3)) > 2 and not script.smear(3)["unfinished"], pause=0.2)
         assert names(3) == ["1.jpg", "2.jpg", "3.jpg"]
         assert {f"A-3/{file.name}": file.read_bytes() for file in camera.rglob("*.*")} == whole

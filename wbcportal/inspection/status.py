@@ -15,6 +15,7 @@ from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import checkpoints
 from wbcportal.backup import history
+from wbcportal.intake.models import Watch
 from wbcportal.jobs.models import Job, State
 from wbcportal.jobs.sweeper import living_workers
 
@@ -74,7 +75,9 @@ def _problems(found: dict[str, Any]) -> list[str]:
         (backup["missing_files"], "The last backup found that stored files are lost. Run: wbcportal verify"),
         (room < LITTLE_ROOM, "The backups' disk is nearly full."),
     ]
-    return [words for holds, words in checks if holds]
+    watching = "See that it is mounted, and that `wbcportal watch` runs on it. If it is out of use, add --forget."
+    unread = [f"The camera's folder {watch.path} is not being read. {watching}" for watch in Watch.silent()]
+    return [words for holds, words in checks if holds] + unread
 
 
 def _store_fault() -> str:

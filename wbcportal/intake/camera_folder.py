@@ -63,6 +63,11 @@ def listing(root: Path) -> Listing:
     return found
 
 
+def mount_depth(root: Path) -> int:
+    """How long the path to its disk is. A share that is not mounted looks like an empty folder, but for this."""
+    return len(next(filter(os.path.ismount, [root, *root.parents]), root).parts)
+
+
 def ending(path: Path) -> Ending:
     """Whether a file has been written to its end, as far as its name and its last bytes tell."""
     with path.open("rb") as file:

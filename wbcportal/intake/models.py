@@ -1,3 +1,5 @@
+from datetime import timedelta
+from pathlib import Path
 from typing import IO
 
 from django.core.files.storage import default_storage
@@ -9,6 +11,7 @@ from wbcportal.smears.models import Patient, Smear, Upload
 
 FILING_JOB = "filing"
 LONGEST_PATH = 1000
+SILENCE = timedelta(minutes=5)
 
 
 class Batch(models.Model):
@@ -28,10 +31,21 @@ class Watch(models.Model):
     """A camera's export folder."""
 
     path = models.TextField(unique=True)
-    surveyed = models.BooleanField(default=False)  # the files that were old at the first start are all noted
+    mount_depth = models.PositiveSmallIntegerField(default=0)  # as when its old files were noted; until then 0
+    read_at = models.DateTimeField(null=True)  # lately, while all is well; none, if nobody expects that
 
     def __str__(self) -> str:
         return f"watch {self.pk}"
+
+    @classmethod
+    def of(cls, root: Path) -> "Watch":
+        path = ascii(str(root))
+        return cls.objects.filter(path=path).first() or cls(path=path)
+
+    @classmethod
+    def silent(cls) -> "models.QuerySet[Watch]":
+        """Those whose watcher has stopped, or cannot read them."""
+        return cls.objects.filter(read_at__lt=timezone.now() - SILENCE).order_by("read_at")
 
 
 class Seen(models.Model):

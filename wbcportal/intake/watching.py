@@ -1,5 +1,6 @@
 """Taking in the files of a camera's export folder, which has a subfolder for each accession."""
 
+import errno
 import logging
 import math
 import time
@@ -10,13 +11,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from django.db import transaction
 from django.utils import timezone
 
 from wbcportal.accounts.models import Role, User
+from wbcportal.audit import trail
 from wbcportal.intake import camera_folder, delivering, filling, matching
 from wbcportal.intake.camera_folder import Ending, Listing, Stamp
 from wbcportal.intake.matching import Match
-from wbcportal.intake.models import Arrival, Fate, Seen, Watch
+from wbcportal.intake.models import SILENCE, Arrival, Fate, Seen, Watch
 from wbcportal.smears import search
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import OPEN, Priority, Smear, Upload
@@ -51,18 +54,10 @@ class Watcher:
     def __init__(self, root: Path, quiet: float = QUIET, clock: Callable[[], float] = time.monotonic) -> None:
         self.root, self.quiet, self.clock, self.started = root, quiet, clock, clock()
         self.by = User(username=ACTOR, roles=[Role.STAFF])  # no account, and so no way to sign in
-        self.watch = Watch.objects.get_or_create(path=ascii(str(root)))[0]
-        if not self.watch.surveyed:
+        self.watch = Watch.of(root)
+        if not self.watch.mount_depth:
             self._survey()
-        self.seen: dict[str, Stamp] = {}
-        self.old: dict[str, set[str]] = defaultdict(set)  # by folder
-        for path, size, modified, sha256 in self.watch.seen.values_list(
-            "path", "size", "modified", "sha256"
-        ).iterator():
-            self.seen[path] = Stamp(size, modified)
-            if not sha256:
-                self.old[_top(path)].add(path)
-        self.old_names = {search.key(name).replace("_", "/"): name for name in self.old if name}
+        self._recall()
         self.noticed: dict[str, Noticed] = {}
         self.stirred_at: dict[int, float] = {}  # by smear
         self.troubles: set[str] = set()
@@ -72,7 +67,7 @@ class Watcher:
         """Gives the fates of the files that it dealt with."""
         now, fates = self.clock(), Counter[str]()
         self.troubles = set()
-        listed = camera_folder.listing(self.root)
+        listed = self._look()
         if listed.unreadable:
             self.troubles.add("A subfolder cannot be read.")
         self._revive_old()
@@ -94,15 +89,39 @@ class Watcher:
                     fates.update(self._take(path, place, match, uploads))
         return fates
 
+    def _look(self) -> Listing:
+        listed, depth = camera_folder.listing(self.root), camera_folder.mount_depth(self.root)
+        if depth < self.watch.mount_depth:
+            raise OSError(errno.ENODEV, "its share is not mounted")
+        if depth > self.watch.mount_depth:  # so the first start saw only the empty folder beneath the share
+            self._survey()
+            self._recall()
+        if not self.watch.read_at or abs(timezone.now() - self.watch.read_at) > SILENCE / 10:
+            self.watch.read_at = timezone.now()
+            self.watch.save()
+        return listed
+
     def _survey(self) -> None:
         """At the first start, note the files that are old. They are left alone, unless an open order wants them."""
+        depth = camera_folder.mount_depth(self.root)
         files, recent = camera_folder.listing(self.root).files, time.time() - OLD.total_seconds()
         old = [(path, stamp) for path, stamp in files.items() if stamp.modified < recent]
+        self.watch.save()
         for start in range(0, len(old), 2000):
             rows = [Seen(watch=self.watch, path=path, **stamp._asdict()) for path, stamp in old[start : start + 2000]]
             Seen.objects.bulk_create(rows, ignore_conflicts=True)
-        self.watch.surveyed = True
+        self.watch.mount_depth = depth
         self.watch.save()
+
+    def _recall(self) -> None:
+        self.seen: dict[str, Stamp] = {}
+        self.old: dict[str, set[str]] = defaultdict(set)  # by folder
+        rows = self.watch.seen.values_list("path", "size", "modified", "sha256")
+        for path, size, modified, sha256 in rows.iterator():
+            self.seen[path] = Stamp(size, modified)
+            if not sha256:
+                self.old[_top(path)].add(path)
+        self.old_names = {search.key(name).replace("_", "/"): name for name in self.old if name}
 
     def _revive_old(self) -> None:
         if not self.old_names:
@@ -225,6 +244,14 @@ class Watcher:
             self.troubles.add(f"A file cannot be read or stored: {error.strerror}.")
         except Exception:
             log.exception("A file of the watched folder failed, and will be tried again.")
+
+
+@transaction.atomic
+def forget(watch: Watch) -> None:
+    """Nobody is told any more that it is not read. If it is watched again, that is like a first start."""
+    watch.read_at, watch.mount_depth = None, 0
+    watch.save()
+    trail.record(trail.COMMAND_LINE, "watch.ended", f"Stopped watching the folder {watch.path} for good")
 
 
 def _top(path: str) -> str:

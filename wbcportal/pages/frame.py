@@ -11,6 +11,7 @@ from wbcportal.accounts.pairing import CAMERA_ONLY
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.backup import history
 from wbcportal.intake import held
+from wbcportal.intake.models import Watch
 from wbcportal.lab import site_models
 from wbcportal.lab.models import Site
 from wbcportal.pages.calls import alerts
@@ -31,6 +32,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "lis_failing": outbox.failing,
         "site_model_attention": site_models.attention,
         "held_files": held.waiting().count,
+        "silent_watch": Watch.silent().first,
         "backup_overdue": history.overdue,
         "alerts": SimpleLazyObject(alerts),
         "may": {act.name.lower(): may(user, act) for act in Act},

@@ -11,6 +11,8 @@ from django.core.management import BaseCommand, CommandError
 from django.db import Error, close_old_connections
 from filelock import FileLock, Timeout
 
+from wbcportal.intake import watching
+from wbcportal.intake.models import Watch
 from wbcportal.intake.watching import QUIET, SETTLE, Watcher
 from wbcportal.ops import installation
 
@@ -30,9 +32,10 @@ class Command(BaseCommand):
             metavar="SECONDS",
             help="how long a subfolder must get no new file before its smear can be signed (default: %(default)g)",
         )
+        parser.add_argument("--forget", action="store_true", help="stop warning that this folder is not watched")
         parser.add_argument("--demo", action="store_true", help="act on the demo, not on the laboratory's data")
 
-    def handle(self, folder: Path, quiet: float, **options: Any) -> None:
+    def handle(self, folder: Path, quiet: float, forget: bool, **options: Any) -> None:
         root, data = folder.resolve(), settings.DATA_DIR.resolve()
         if data.is_relative_to(root) or root.is_relative_to(data / "files"):
             raise CommandError(f"{folder} overlaps the portal's own data folder. Name the camera's export folder.")
@@ -42,7 +45,9 @@ class Command(BaseCommand):
         try:
             lock = FileLock(data / f"watch-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}.lock", timeout=0)
             lock.acquire()
-            os.scandir(root).close()
+            if forget:
+                self.forget(Watch.of(root))
+                return
             watcher = Watcher(root, quiet)
         except Timeout:
             raise CommandError(f"{folder} is being watched already.") from None
@@ -53,6 +58,13 @@ class Command(BaseCommand):
         self.say(f"Watching {root}{' for the demo' * settings.DEMO}. Stop with Ctrl-C.")
         with suppress(KeyboardInterrupt):
             self.watch(watcher)
+        self.say("Stopped. The worklist will soon warn of that, unless you run this again, or with --forget.")
+
+    def forget(self, watch: Watch) -> None:
+        if not watch.pk:
+            raise CommandError(f"{watch.path} was never watched. Settings → Status names those that have stopped.")
+        watching.forget(watch)
+        self.say(f"{watch.path} is no longer expected to be watched.")
 
     def watch(self, watcher: Watcher) -> NoReturn:
         told: set[str] = set()
