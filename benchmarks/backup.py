@@ -21,7 +21,8 @@ def run(title: str, *arguments: str, **variables: str) -> None:
     said, (_, failed, used) = process.stdout.read().decode(), os.wait4(process.pid, 0)
     assert not failed, said
     seconds, cpu = time.perf_counter() - start, used.ru_utime + used.ru_stime
-    print(f"{title}: {seconds:.1f} s, {cpu:.1f} s of CPU, {used.ru_maxrss >> 10} MB. {said.partition(' to /')[0][:70]}")
+    counts = said.partition(" to /")[0] if arguments[0] == "backup" else ""
+    print(f"{title}: {seconds:.1f} s, {cpu:.1f} s of CPU, {used.ru_maxrss >> 10} MB. {counts}")
 
 
 if __name__ == "__main__":

@@ -17,3 +17,4 @@ atexit.register(shutil.rmtree, os.environ["WBC_DATA_DIR"], ignore_errors=True)
 from wbcportal.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or each test client would list the static files anew

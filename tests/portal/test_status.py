@@ -46,6 +46,8 @@ def test_the_status_names_each_trouble_and_no_patient(staff, admin, monkeypatch)
     found = admin.get("status/")
     assert (found["problems"], found["workers"]) == ([], 1)
     assert "Backup overdue" not in admin.browser.get("/lis/").text
+    trail.record("test", history.RESTORED, "Restored a backup")
+    assert ["No nightly backup" in problem for problem in admin.get("status/")["problems"]] == [True]
 
 
 def test_the_log_ties_an_error_to_its_request_and_has_neither_its_link_nor_its_words(db, caplog, monkeypatch):

@@ -16,11 +16,15 @@ def latest(*actions: str) -> Event | None:
 
 
 def nightly_folder() -> str:
-    plan = latest(PLANNED)
-    return json.loads(plan.after)["folder"] if plan else ""
+    """A restore ends the nightly backups."""
+    return _folder(latest(PLANNED, RESTORED))
 
 
 def overdue() -> bool:
-    """Nightly backups were asked for, and there has been none for too long."""
-    last = nightly_folder() and (latest(MADE) or latest(PLANNED))
-    return isinstance(last, Event) and last.at < timezone.now() - OVERDUE
+    """Nightly backups were asked for, before a restore or since, and there has been none for too long."""
+    plan = latest(PLANNED)
+    return bool(plan and _folder(plan) and (latest(MADE) or plan).at < timezone.now() - OVERDUE)
+
+
+def _folder(event: Event | None) -> str:
+    return json.loads(event.after)["folder"] if event and event.action == PLANNED else ""

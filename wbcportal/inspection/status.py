@@ -64,6 +64,7 @@ def _backup() -> dict[str, Any]:
 
 def _problems(found: dict[str, Any]) -> list[str]:
     backup, naming = found["backup"], "On the server, run: wbcportal backup FOLDER --nightly"
+    untried = bool(backup["nightly_folder"]) and not backup["failure"]
     room = LITTLE_ROOM if backup["free_bytes"] is None else backup["free_bytes"]
     checks = [
         (not found["workers"], "No worker is running, so nothing is analysed or sent to the LIS."),
@@ -71,7 +72,7 @@ def _problems(found: dict[str, Any]) -> list[str]:
         (fault := _store_fault(), f"The file store cannot be read: {fault}."),
         (not backup["nightly_folder"] and not settings.DEMO, f"No nightly backup is set up. {naming}"),
         (backup["failure"], f"The nightly backup failed. {backup['failure']}"),
-        (backup["overdue"], "The backup is overdue." + f" {naming}" * (not backup["failure"])),
+        (backup["overdue"], "The backup is overdue." + " Is the scheduler running?" * untried),
         (backup["missing_files"], "The last backup found that stored files are lost. Run: wbcportal verify"),
         (room < LITTLE_ROOM, "The backups' disk is nearly full."),
     ]

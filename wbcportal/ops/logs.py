@@ -8,7 +8,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 # These speak of the machine and the code, never of a record.
-TELLING = {"OSError", "ImportError", "MemoryError", "NameError", "AttributeError", "OperationalError", "KeyFault"}
+TELLING = {
+    "OSError",
+    "ImportError",
+    "MemoryError",
+    "NameError",
+    "AttributeError",
+    "OperationalError",
+    "KeyFault",
+    "BackupFault",
+}
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
