@@ -88,7 +88,7 @@ async function send(photo) {
   try {
     if (!photo.upload) {
       // Declared, so that nobody signs the smear while the photo is on its way.
-      photo.upload = (await request("POST", "uploads/", { expected_images: 1 }, { background: true })).id;
+      photo.upload = (await request("POST", "uploads/", { expected_images: 1, names: [photo.name] }, { background: true })).id;
       await keep(photo);
     }
     const form = new FormData();

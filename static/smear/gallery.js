@@ -75,7 +75,7 @@ class Tile extends Component {
   render({ cell, number, selected, stop, rings, draggable }) {
     const guess = nextBest(cell);
     const marks = cell.marks.map((mark) => (mark === "printed" ? "On the report" : settings.marks[mark]));
-    const notes = [...marks, cell.added && "Added", cell.labelled_by && `✎ ${cell.labelled_by}`, !cell.counted && (cell.selected ? "selected, not counted" : "not counted"), guess && `${guess}?`].filter(Boolean);
+    const notes = [...marks, cell.added && "Added", cell.labelled_by && `✎ ${cell.labelled_by}`, !cell.counted && cell.selected && "selected", !cell.counted && "not counted", guess && `${guess}?`].filter(Boolean);
     const dispute = cell.disputed && `≠ ${opinionOf(cell)}`;
     return html`<div class="tile picture" role="option" data-id=${cell.id} aria-selected=${selected} tabindex=${stop ? 0 : -1} draggable=${draggable}
         aria-label=${[`${number} ${cellName(cell)}`, dispute, ...notes].filter(Boolean).join(", ")} style=${pictureStyle(cell.tile)}>

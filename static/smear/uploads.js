@@ -1,4 +1,4 @@
-// Sending files: their number first, then one a request, three at a time.
+// Sending files: their names first, then one a request, three at a time.
 import { request } from "./api.js";
 import { isSending, load, redrawSoon, state, update } from "./store.js";
 import { mayBeSlide, sendInParts } from "./transfers.js";
@@ -16,7 +16,8 @@ export async function addFiles(found) {
   if (!files.length) return update({ refusal: "There are no files in that folder." });
   try {
     const [key, selected] = [newId(), state.asSelected];
-    const upload = await persist(() => request("POST", "uploads/", { expected_images: files.length }, { key }));
+    const declared = { expected_images: files.length, names: files.map(([, file]) => file.name) };
+    const upload = await persist(() => request("POST", "uploads/", declared, { key }));
     files.sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }));
     const entries = files.map(([, file], position) => ({ file, position, upload: upload.id, selected, state: "waiting", sent: 0 }));
     update({ files: [...state.files.filter((entry) => isSending(entry) || ["failed", "held"].includes(entry.state)), ...entries], refusal: null });

@@ -24,9 +24,10 @@ def left_out(smear):
     return uploads.files_left_out(Smear.objects.get(pk=smear))
 
 
-def drop(staff, smear, *files):
+def drop(staff, smear, *files, lost=()):
     """As the page does."""
-    upload = staff.send(f"smears/{smear}/uploads/", expected_images=len(files)).json()["id"]
+    names = [name for name, _ in files] + list(lost)
+    upload = staff.send(f"smears/{smear}/uploads/", expected_images=len(names), names=names).json()["id"]
     return [staff.upload(smear, *file, upload=upload, position=at) for at, file in enumerate(files)]
 
 
@@ -109,3 +110,40 @@ def test_a_member_that_another_patient_has_waits_for_a_reason(staff):
     assert unfinished(staff, smear) == "1 file could not be stored"
     staff.upload(smear, "a.zip", SOUND, reason="The other smear is the wrong one")
     assert (unfinished(staff, smear), len(staff.get(f"smears/{smear}/images/"))) == ("", 3)
+
+
+@pytest.mark.parametrize(("lost", "amends"), [("a.zip", SOUND), ("Shot\u202f1.jpg", FILES[0][1])], ids=["zip", "image"])
+def test_only_the_file_that_never_came_makes_its_loss_good(staff, lost, amends):
+    smear = staff.register()
+    drop(staff, smear, FILES[3], lost=[lost])
+    drop(staff, smear, FILES[4])
+    staff.upload(smear, *FILES[5])
+    assert "1 file still to come" in unfinished(staff, smear)
+    drop(staff, smear, FILES[3], (lost, amends))
+    assert (unfinished(staff, smear), left_out(smear)) == ("", 0)
+
+
+def test_refused_images_are_made_good_one_by_one_in_any_format_but_not_by_other_fields(staff):
+    smear = staff.register()
+    drop(staff, smear, ("1.gif", b"GIF"), ("2.jpg", b""))
+    drop(staff, smear, *FILES[:2])
+    drop(staff, smear, ("1.jpg", FILES[2][1]))
+    assert "could not be stored" in unfinished(staff, smear)
+    drop(staff, smear, ("2.jpg", FILES[3][1]))
+    assert (unfinished(staff, smear), left_out(smear)) == ("", 0)
+
+
+def test_another_export_that_numbers_its_files_alike_is_no_amends(staff):
+    smear = staff.register()
+    drop(staff, smear, ("a.zip", zipped([("1.jpg", FILES[0][1]), ("2.jpg", FILES[1][1][:900])])))
+    drop(staff, smear, ("b.zip", zipped([("1.jpg", FILES[2][1]), ("2.jpg", FILES[3][1])])))
+    assert unfinished(staff, smear) == "1 file could not be stored"
+
+
+def test_a_file_that_is_refused_at_each_try_is_left_out_once(staff):
+    smear = staff.register()
+    drop(staff, smear, FILES[0], lost=[FILES[1][0], "notes.txt"])
+    drop(staff, smear, *FILES[:2], ("notes.txt", b"x"))
+    assert unfinished(staff, smear) == "1 file could not be stored"
+    staff.send(f"smears/{smear}/uploads/acknowledge/")
+    assert left_out(smear) == 1

@@ -76,6 +76,8 @@ def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(
         refiled = pat.smear(pat.post("smears/1/retract/", json=refiling)["refiled_as"])
         assert refiled["differential"]["counts"] == report["content"]["differential"]["counts"]
 
+    if url:
+        run(env, "tests.system.rivals")
     run(env, "tests.system.writers")
     assert portal.run("verify").returncode == 0
     with closing(psycopg.connect(url) if url else sqlite3.connect(portal.folder / "wbcportal.sqlite3")) as owner:

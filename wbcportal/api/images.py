@@ -30,7 +30,8 @@ class Uploads(Endpoint):
     @extend_schema(request=inputs.NewUpload, responses={201: UploadOut})
     def post(self, request: Request, smear_id: int) -> Response:
         """Declare a number of files. The smear cannot be signed until each is stored or acknowledged."""
-        upload = uploads.declare(self.smear(), self.parsed(inputs.NewUpload)["expected_images"], by=self.user)
+        smear, values = self.smear(), self.parsed(inputs.NewUpload)
+        upload = uploads.declare(smear, values["expected_images"], names=values["names"], by=self.user)
         return Response(UploadOut(upload).data, status=201)
 
 

@@ -92,6 +92,12 @@ class NewSmear(Order):
 
 class NewUpload(Strict):
     expected_images = _expected()
+    names = s.ListField(
+        child=s.CharField(trim_whitespace=False),
+        max_length=MAX_IMAGES,
+        default=list,
+        help_text="The name of each, so that no other file can stand in for one that never comes.",
+    )
 
 
 class NewImage(Strict):

@@ -87,7 +87,9 @@ def confirm(batch: Batch, hold: Collection[str] = (), *, by: User) -> Batch:
             return batch
         if set(hold) - set(batch.arrivals.values_list("folder", flat=True)):
             raise ValidationError({"hold": "The upload has no such folder."})
-        groups, meant = defaultdict(list), Counter(batch.arrivals.values_list("smear", flat=True))
+        groups, meant = defaultdict(list), defaultdict(list)
+        for smear_id, path in batch.arrivals.values_list("smear", "path"):
+            meant[smear_id].append(path.rpartition("/")[2])
         for row in batch.arrivals.filter(reason="").values("pk", "folder", "smear", "patient"):
             groups[row["smear"], row["patient"], row["folder"] in hold].append(row["pk"])
         for (smear_id, patient, unticked), files in sorted(groups.items()):
@@ -98,7 +100,7 @@ def confirm(batch: Batch, hold: Collection[str] = (), *, by: User) -> Batch:
             else:
                 summary, after = "Confirmed whose folder it is, in a bulk upload", {"mrn": smear.patient.mrn}
                 trail.record(by, "upload.matched", summary, smear=smear.pk, after=after)
-                own.update(upload=uploads.declare(smear, meant[smear.pk], by=by))
+                own.update(upload=uploads.declare(smear, len(meant[smear.pk]), names=meant[smear.pk], by=by))
         batch.confirmed = True
         batch.save()
         if batch.archive:

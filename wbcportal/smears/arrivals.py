@@ -7,6 +7,7 @@ from typing import IO
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db import connection
 
 from analysis.archives import Opener
 from analysis.imaging import admission
@@ -33,7 +34,7 @@ class Arrival:
     filed_under: Smear | None = None  # another patient's
 
     def __post_init__(self) -> None:
-        self.name = "".join(filter(str.isprintable, self.name))[-255:]
+        self.name = printable(self.name)
 
     @property
     def key(self) -> str:
@@ -42,6 +43,10 @@ class Arrival:
 
     def receipt(self, outcome: Outcome, message: str = "") -> Receipt:
         return Receipt(key=self.key, name=self.name, outcome=outcome, message=message and f"{self.name}: {message}")
+
+
+def printable(name: str) -> str:
+    return "".join(filter(str.isprintable, name))[-255:]
 
 
 def arrive(smear: Smear, name: str, position: int | None, opener: Opener, *, reason: str) -> Arrival:
@@ -78,6 +83,17 @@ def _slide(smear: Smear, arrival: Arrival, file: IO[bytes], reason: str) -> Arri
         if reason or not arrival.filed_under:
             arrival.file = slide_files.save(f"smears/{smear.pk}/originals/{arrival.sha256}", path)
     return arrival
+
+
+def take_turns(arrivals: list[Arrival]) -> None:
+    """Wait for whoever is storing the same pixels, or two patients could each get them unwarned.
+
+    The locks, of which there are 256, last until the commit. SQLite has one writer at a time anyway.
+    """
+    if connection.vendor == "postgresql":
+        locks = {int(page.fingerprint[:2], 16) for arrival in arrivals for page in arrival.pages if page.fingerprint}
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(n) FROM unnest(%s::int[]) AS n", [sorted(locks)])
 
 
 def store(smear: Smear, arrival: Arrival, *, selected: bool, reason: str) -> Receipt:

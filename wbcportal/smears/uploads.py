@@ -5,7 +5,9 @@ refused, or lost in a crash, holds the smear back as any promised file does, and
 """
 
 import hashlib
+import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import islice
 from typing import IO
 
@@ -17,7 +19,7 @@ from analysis.imaging.limits import Refused
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
-from wbcportal.smears.arrivals import MAX_IMAGES, Arrival, arrive, store
+from wbcportal.smears.arrivals import MAX_IMAGES, Arrival, arrive, printable, store, take_turns
 from wbcportal.smears.changes import Conflict, changing, locked, request_analysis, require_open
 from wbcportal.smears.models import Outcome, Receipt, Smear, Status, Upload
 from wbcportal.smears.refresh import refresh
@@ -29,15 +31,20 @@ MEMBERS_AT_ONCE = 50  # in one transaction
 GATHER = 0.2  # seconds for which files collect before a worker starts on them
 
 
-def declare(smear: Smear, expected: int, *, by: User) -> Upload:
-    """Promise a number of files. The smear cannot be signed until each is accounted for."""
+def declare(smear: Smear, expected: int, *, names: Sequence[str] = (), by: User) -> Upload:
+    """Promise a number of files. The smear cannot be signed until each is accounted for.
+
+    With their `names`, no other file can stand in for one that never comes.
+    """
     require(by, Act.UPLOAD)
     if not 1 <= expected <= MAX_IMAGES:
         raise ValidationError({"expected_images": f"A smear takes 1 to {MAX_IMAGES:,} images."})
+    if names and len(names) != expected:
+        raise ValidationError({"names": f"Give a name for each of the {expected:,} files."})
     with changing(smear.pk) as smear:
         require_open(smear)
         trail.record(by, "upload.declared", "Began an upload", smear=smear.pk, after={"files": expected})
-        return smear.uploads.create(expected=expected)
+        return smear.uploads.create(expected=expected, names=list(map(printable, names)))
 
 
 def receive(
@@ -118,7 +125,7 @@ def _unpack(
 ) -> Receipt:
     with changing(smear.pk) as smear:
         require_open(smear)
-        batch = _batch(smear, upload, archive.key)
+        batch = _batch(smear, upload, archive)
         own, new = smear.uploads.get_or_create(archive=archive.sha256, defaults={"expected": len(members)})
         if not (receipt := _earlier(smear, batch, archive.key)):
             again = "it was sent before, and its files are counted once."
@@ -144,7 +151,8 @@ def _enter(
     receipts = []
     with locked(smear.pk) as smear:
         require_open(smear)
-        batch, counted, stored = _batch(smear, upload, arrivals[0].key), False, False
+        take_turns(arrivals)
+        batch, counted, stored = _batch(smear, upload, arrivals[0]), False, False
         for arrival in arrivals:
             receipt = earlier = _earlier(smear, batch, arrival.key)
             if not receipt or receipt.outcome == Outcome.REFUSED:  # a refusal need not be final
@@ -171,16 +179,17 @@ def _is_in_full_flow(smear: Smear, batch: Upload | None) -> bool:
     return smear.status == Status.ANALYSING and (batch.missing if batch else smear.leukocytes) > MANY
 
 
-def _batch(smear: Smear, upload: int | None, key: str) -> Upload | None:
+def _batch(smear: Smear, upload: int | None, arrival: Arrival) -> Upload | None:
     if upload is not None:
         if batch := smear.uploads.filter(pk=upload).first():
             return batch
         raise Conflict("That upload belongs to another smear.")
     declared = smear.uploads.filter(archive="").order_by("pk")
-    short = list(declared.filter(settled=False, arrived__lt=F("expected")))
+    unfilled = declared.filter(settled=False, arrived__lt=F("expected"))
+    short = [batch for batch in unfilled if not batch.names or arrival.name in batch.names]
     if len(short) == 1:
         return short[0]
-    tried = Receipt.objects.filter(key=key)
+    tried = Receipt.objects.filter(key=arrival.key)
     if short:
         known = set(tried.values_list("upload", flat=True))
         return next((batch for batch in short if batch.pk in known), short[0])
@@ -209,8 +218,8 @@ def _count(smear: Smear, batch: Upload | None, receipt: Receipt, refused: Receip
     lacking, was_settled = batch.missing + batch.refused, batch.settled
     batch.settled = not lacking or (was_settled and more_refused <= 0)
     batch.given_up = lacking if batch.settled and batch.given_up else 0
-    batch.save()
-    if batch.settled and not was_settled:
+    batch.save(update_fields=["arrived", "refused", "settled", "given_up"])
+    if not batch.missing and not was_settled:
         _make_good(smear, batch, by)
 
 
@@ -225,25 +234,37 @@ def _record(smear: Smear, arrival: Arrival, receipt: Receipt, selected: bool, re
 
 
 def _make_good(smear: Smear, batch: Upload, by: User) -> None:
-    """An upload that brings what an earlier one lacked completes that one too."""
-    new = _names(batch, Outcome.STORED)
+    """Now that all of `batch` has come, settle the earlier uploads that lack nothing any more."""
     for earlier in smear.uploads.filter(settled=False, pk__lt=batch.pk).order_by("pk"):
-        refused, lacking = _names(earlier, Outcome.REFUSED), earlier.missing + earlier.refused
-        if earlier.archive:  # only the archive itself knows which members never came
-            brought = not earlier.missing and refused <= new
-        else:  # exactly as many new files; but one image is no amends for a whole archive
-            zips = Counter(name for name in refused.elements() if name.endswith(".zip"))
-            brought = not batch.archive and new.total() == lacking and zips <= new
-        if brought:
+        if _is_made_good(earlier, batch):
             earlier.settled = True
             earlier.save()
-            trail.record(
-                by, "upload.completed", "Completed an earlier upload", smear=smear.pk, after={"files": lacking}
-            )
-            return
+            after = {"files": earlier.missing + earlier.refused}
+            trail.record(by, "upload.completed", "Completed an earlier upload", smear=smear.pk, after=after)
 
 
-def _names(batch: Upload, outcome: Outcome) -> Counter[str]:
-    """Without their folders."""
-    names = batch.receipts.filter(outcome=outcome).values_list("name", flat=True)
-    return Counter(name.rpartition("/")[2].lower() for name in names)
+def _is_made_good(earlier: Upload, batch: Upload) -> bool:
+    """Whether the files that it lacks have come since. One that `batch` refused is from now on lacking there.
+
+    Cameras use names again, so a new file under a name that it does not lack shows that names prove nothing here.
+    """
+    had = _stems(earlier.receipts.exclude(outcome=Outcome.REFUSED))
+    promised = _stems(earlier.receipts.all()) | Counter(map(_stem, earlier.names))
+    stored = earlier.smear.receipts.filter(outcome=Outcome.STORED, upload__gt=earlier.pk)
+    come = _stems(stored) + (_stems(batch.receipts.exclude(outcome=Outcome.STORED)) - had)
+    if any(had[name] + come[name] != count for name, count in promised.items()):
+        return False
+    if earlier.names or not earlier.missing:
+        return True
+    # Only their number is known. And only an archive itself knows which of its members never came.
+    others = [count for name, count in _stems(stored.filter(upload=batch)).items() if name not in promised]
+    return not earlier.archive and not batch.archive and sum(others) == earlier.missing
+
+
+def _stems(receipts: QuerySet[Receipt]) -> Counter[str]:
+    return Counter(map(_stem, receipts.values_list("name", flat=True)))
+
+
+def _stem(name: str) -> str:
+    """Without its folder, and without an image's suffix, since a refused one may be saved in another format."""
+    return re.sub(r"^.*/|\.(?!zip$)[a-z]\w*$", "", name.lower())

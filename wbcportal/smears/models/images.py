@@ -18,6 +18,7 @@ class Upload(models.Model):
 
     smear = models.ForeignKey(Smear, models.PROTECT, related_name="uploads")
     expected = models.PositiveIntegerField()
+    names = models.JSONField(default=list)  # of the files that are expected, if the sender gave them
     arrived = models.PositiveIntegerField(default=0)
     refused = models.PositiveIntegerField(default=0)
     settled = models.BooleanField(default=False)
