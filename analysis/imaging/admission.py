@@ -6,12 +6,15 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from analysis.imaging.decoding import Picture, decode, page_numbers
+import numpy as np
+
+from analysis.imaging.decoding import DAMAGED, Picture, decode, page_numbers
 from analysis.imaging.isolation import Died, isolated
 from analysis.imaging.limits import Refused
 
 SECONDS, SECONDS_A_MEGABYTE, MOST_SECONDS = 20.0, 2, 120  # for each page
 GLANCE = 500  # pixels along the longer side, to which a JPEG may be halved
+GREYS = range(126, 148)  # what a JPEG's 128 becomes in sRGB, under the usual profiles
 
 T = TypeVar("T")
 
@@ -43,7 +46,24 @@ def _apart(generate: Callable[..., Iterator[T]], data: bytes, *arguments: object
 
 
 def _pictures(data: bytes, enough: float) -> Iterator[tuple[int, Picture]]:
-    return ((number, decode(data, number, enough)) for number in page_numbers(data))
+    for number in page_numbers(data):
+        picture = decode(data, number, enough)
+        if data.startswith(b"\xff\xd8") and _ran_dry(data, picture, enough):
+            raise Refused(DAMAGED)
+        yield number, picture
+
+
+def _ran_dry(jpeg: bytes, picture: Picture, enough: float) -> bool:
+    """Whether it lost some data but kept its end mark. libjpeg then fills the rest with grey, and raises nothing.
+
+    A picture may also be grey of itself, but then more bytes before the mark change nothing.
+    """
+    corners = picture.pixels[[0, 0, -1, -1], [0, -1, 0, -1]]  # it may have been turned
+    if not np.isin(corners, GREYS).all(axis=1).any():
+        return False
+    start, mark, trailer = jpeg.rpartition(b"\xff\xd9")
+    longer = start + bytes(range(255)) + mark + trailer
+    return bool(mark) and not np.array_equal(decode(longer, 0, enough).pixels, picture.pixels)
 
 
 def _pages(data: bytes) -> Iterator[Page]:

@@ -17,9 +17,10 @@ from analysis.imaging.arrays import Rgb
 from analysis.imaging.depth import eight_bit
 from analysis.imaging.limits import MAX_BYTES, TOO_MANY_BYTES, Refused
 
-__all__ = ["KEPT_PIXELS", "MAX_BYTES", "TOO_MANY_BYTES", "Picture", "Refused", "decode", "page_numbers"]
+__all__ = ["DAMAGED", "KEPT_PIXELS", "MAX_BYTES", "TOO_MANY_BYTES", "Picture", "Refused", "decode", "page_numbers"]
 
 KEPT_PIXELS = 25_000_000  # a larger picture is reduced: no objective resolves that much
+DAMAGED = "The image is damaged or cut short; copy or export it again."
 
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "HEIF")
 _JPEGS = ("JPEG", "MPO")
@@ -87,7 +88,7 @@ def _refusing() -> Iterator[None]:
     except UnidentifiedImageError as error:
         raise Refused("The file is not a readable JPEG, PNG, TIFF, BMP, WebP or HEIC image; save it as one.") from error
     except Exception as error:  # on damaged bytes the codecs raise anything from SyntaxError to struct.error
-        raise Refused("The image is damaged or cut short; copy or export it again.") from error
+        raise Refused(DAMAGED) from error
 
 
 def _read(data: bytes, page: int, enough: float) -> tuple[Image.Image, tuple[int, int]]:

@@ -84,3 +84,17 @@ def test_the_fingerprint_follows_the_pixels_and_not_the_file():
     image.putpixel((5, 5), (0, 0, 0))
     prints = [admission.pages(data)[0].fingerprint for data in (*same, saved(image, "PNG"))]
     assert [each == prints[0] for each in prints] == [True, True, True, True, False]
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_jpeg_that_lost_data_but_kept_its_end_is_refused_and_a_grey_border_is_not(orientation):
+    image, exif = Image.open(BytesIO(CELL)).resize((1200, 1200)), Image.Exif()
+    exif[0x0112] = orientation
+    data = saved(image, "JPEG", exif=exif)
+    half = len(data) // 2
+    for damaged in (data[:half] + data[-2:], data[:half] + data[half + 4096 :]):
+        with pytest.raises(Refused, match="damaged"):
+            admission.pages(damaged)
+    image.paste((128, 128, 128), (0, 1000, 1200, 1200))
+    for options in ({}, {"progressive": True}, {"restart_marker_rows": 1}):
+        assert admission.pages(saved(image, "JPEG", exif=exif, **options))
