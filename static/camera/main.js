@@ -1,5 +1,5 @@
 // The phone's page: whose smear it is, the count so far, one button, and what became of each photo.
-import { request } from "../smear/api.js";
+import { leave, request } from "../smear/api.js";
 import { day, html, patientName, pause, render, sentence, settings, some, useRef } from "../smear/ui.js";
 import { add, again, discard, photos, resume, unsent } from "./queue.js";
 
@@ -10,6 +10,7 @@ const NOT_COUNTED = { waiting: "Looking for cells…", unusable: "Unusable", fai
 let smear;
 let failure;
 let asked = 0;
+let shooting = false; // the phone's camera hides the page
 
 function Identity() {
   const { patient, accession, leukocytes, target } = smear;
@@ -52,7 +53,7 @@ function Photo({ photo }) {
 function Field({ image }) {
   const { name, status, leukocytes, repeated, message } = image;
   const found = leukocytes ? some(leukocytes, "leukocyte") : `No ${repeated ? "new " : ""}leukocytes`;
-  const overlap = repeated > 0 && `${some(repeated, "cell")} counted in another photo. Move the stage further.`;
+  const overlap = repeated > 0 && `${some(repeated, "cell")} counted in an earlier photo. Move the stage further.`;
   const unusable = status === "waiting" && image.surveyed && message; // the survey knows before the cells are sought
   return html`<${Row} name=${name} verdict=${unusable ? "Unusable" : (NOT_COUNTED[status] ?? found)} bad=${message || status === "failed"}
     message=${[message && sentence(message), overlap].filter(Boolean).join(" ")} />`;
@@ -60,14 +61,18 @@ function Field({ image }) {
 
 function Shutter() {
   const input = useRef();
+  const shoot = () => {
+    shooting = true;
+    input.current.click();
+  };
   const taken = async ({ target }) => {
     for (const file of [...target.files]) await add(file);
-    target.value = "";
+    [target.value, shooting] = ["", false];
     scrollTo(0, 0);
   };
   return html`<div class="shutter">
-    <button class="primary" onClick=${() => input.current.click()}>Photograph a field</button>
-    <input ref=${input} type="file" accept="image/*" capture="environment" hidden onChange=${taken} />
+    <button class="primary" onClick=${shoot}>Photograph a field</button>
+    <input ref=${input} type="file" accept="image/*" capture="environment" hidden onChange=${taken} oncancel=${() => (shooting = false)} />
   </div>`;
 }
 
@@ -88,6 +93,11 @@ function Page() {
 
 const draw = () => render(html`<${Page} />`, document.getElementById("camera"));
 
+/** If the page falls silent without this, the signer is told that the phone may hold photos. */
+function putAway({ type } = {}) {
+  if ((document.hidden || type === "pagehide") && !shooting && !unsent().length) leave("camera/");
+}
+
 async function load() {
   const [turn, landed] = [++asked, photos.filter((photo) => photo.state === "stored")];
   const [fresh, fault] = await request("GET", "camera/").then((state) => [state], (error) => [smear, error]);
@@ -95,12 +105,14 @@ async function load() {
   [smear, failure] = [fresh, fault];
   if (!fault) for (const photo of landed) photos.splice(photos.indexOf(photo), 1); // the portal lists them now
   draw();
+  putAway();
 }
 
 // With photos unsent, the lapsed session's curtain covers the page instead of leaving it, and says that they wait.
 addEventListener("beforeunload", (event) => unsent().length && event.preventDefault());
 draw();
 await resume(({ settled } = {}) => (settled ? load() : draw()));
+for (const type of ["visibilitychange", "pagehide"]) addEventListener(type, putAway);
 for (;;) {
   if (!document.hidden || !smear) await load();
   await pause(!failure && smear?.status === "analysing" ? 400 : 2000);

@@ -57,7 +57,7 @@ export async function add(file) {
 }
 
 export function again(photo) {
-  photo.state = "waiting";
+  Object.assign(photo, { state: "waiting", key: null });
   sendAll();
 }
 
@@ -88,7 +88,7 @@ async function send(photo) {
   try {
     if (!photo.upload) {
       // Declared, so that nobody signs the smear while the photo is on its way.
-      photo.upload = (await request("POST", "uploads/", { expected_images: 1, names: [photo.name] }, { background: true })).id;
+      photo.upload = (await request("POST", "uploads/", { expected_images: 1, names: [photo.name] }, { background: true, key: (photo.key ??= newId()) })).id;
       await keep(photo);
     }
     const form = new FormData();

@@ -14,6 +14,9 @@ export class Failure extends Error {
 export const address = (path) => (path.startsWith("/") ? settings.apiRoot + path.slice(1) : settings.api + path);
 export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
 
+/** Tells the portal that a page is going, in a request that outlasts it. */
+export const leave = (path) => fetch(address(path), { method: "DELETE", keepalive: true, headers: { "X-CSRFToken": csrfToken() } }).catch(() => {});
+
 /** Sends JSON or a form. XMLHttpRequest, because fetch cannot report an upload's progress. */
 export function request(method, path, body, { onProgress, background, key } = {}) {
   return new Promise((resolve, reject) => {

@@ -1,5 +1,5 @@
 // The page's one store. The server computes every result; this only holds what it said.
-import { address, csrfToken, request } from "./api.js";
+import { leave, request } from "./api.js";
 import { keepPreferences, preferences } from "./kept.js";
 import { pause, settings } from "./ui.js";
 
@@ -121,7 +121,7 @@ export async function start(drawPage) {
   draw = drawPage;
   draw();
   for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, () => (active = true), { passive: true });
-  addEventListener("pagehide", () => fetch(address("review/"), { method: "DELETE", keepalive: true, headers: { "X-CSRFToken": csrfToken() } }).catch(() => {}));
+  addEventListener("pagehide", () => leave("review/"));
   for (let waited = Infinity; ; waited += 250) {
     const busy = state.smear && !state.failure && (state.smear.status === "analysing" || state.opinion?.status === "running" || state.files.some(isSending));
     if (waited >= (busy && state.images.length < 500 ? 250 : state.others?.length ? 1000 : 2000)) {

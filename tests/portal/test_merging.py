@@ -8,6 +8,7 @@ import pytest
 from tests.portal.bench import LEUKAEMIC, NO_ANSWER, NORMAL, PHONED
 from wbcportal.audit import chain
 from wbcportal.audit.models import Event
+from wbcportal.cohorts import table
 from wbcportal.inspection.verifying import verify
 from wbcportal.reports.models import Case
 from wbcportal.smears.models import Call, Patient, Smear
@@ -145,6 +146,18 @@ def test_a_saved_cohort_keeps_its_study_id_and_a_pasted_list_its_patient(staff, 
     assert len(study_ids(f"list={listed}")) == 2
     done(unmerge(staff, double))
     assert study_ids().count(code) == 1
+
+
+def test_a_merge_during_an_export_changes_nothing_in_it(staff, kept, monkeypatch):
+    monkeypatch.setattr(table, "BATCH", 1)
+    doubles = [staff.patient(), staff.patient()]
+    for double in doubles:
+        signed(staff, double)
+    rows = table.rows({})
+    first = next(rows)
+    for double in doubles:
+        done(merge(staff, kept, double))
+    assert len({row[0] for row in [first, *rows]}) == 2
 
 
 def test_the_lis_hears_of_a_report_under_the_number_that_it_had(staff, pathologist, kept, double):

@@ -15,10 +15,12 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
-from tests.portal.bench import LEUKAEMIC, PASSWORD
+from tests.portal.bench import LEUKAEMIC, NORMAL, PASSWORD
+from tests.slides import drawn, saved_again
 from wbcportal.accounts import pairing
 from wbcportal.accounts.actions import set_password
 from wbcportal.ops import certificates, installation, lan, network
+from wbcportal.smears import presence
 
 NAMES = ["192.168.4.20", "bench.local"]
 
@@ -142,3 +144,22 @@ def test_such_a_phone_hears_of_no_other_patient_until_a_password_is_given(staff)
     code = code_for(staff, first)
     assert [opens(first, code, phone), opens(first, code)] == [True, False]
     assert "Elsewhere" in phone.get("/").text
+
+
+def test_a_photo_of_cells_that_were_seen_before_adds_none_whichever_view_is_kept(staff, no_pause):
+    [(name, data)] = drawn(lymphocyte=1)
+    files = [(name, data), ("again.jpg", saved_again(data, quality=60))]
+    for order in (files, files[::-1]):
+        photos = staff.get(f"smears/{staff.analysed(order)}/camera/")["images"]
+        assert [(photo["leukocytes"], photo["repeated"]) for photo in photos] == [(0, 1), (1, 0)]
+
+
+def test_the_signer_hears_of_a_phone_that_fell_silent_unless_it_had_sent_everything(staff, monkeypatch):
+    lost, put_away = staff.counted(NORMAL), staff.counted(NORMAL)
+    for smear in (lost, put_away):
+        staff.get(f"smears/{smear}/camera/")
+    assert staff.send(f"smears/{put_away}/camera/", "delete").status_code == 204
+    before = staff.get(f"smears/{lost}/review/")["stamp"]
+    monkeypatch.setattr(presence, "GONE", timedelta(0))
+    assert "phone" in staff.get(f"smears/{lost}/review/?stamp={before}")["signing"]["comment_on"][0]
+    assert [staff.sign(smear).status_code for smear in (lost, put_away)] == [400, 200]

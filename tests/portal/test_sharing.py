@@ -1,5 +1,7 @@
 """One smear over several workers, and workers that are lost on an image."""
 
+from unittest.mock import Mock
+
 import pytest
 from django.utils import timezone
 
@@ -75,3 +77,15 @@ def test_an_image_that_kills_its_worker_fails_alone(staff, monkeypatch, fatal):
     staff.send(f"smears/{smear}/retry/")
     drain()
     assert staff.smear(smear)["differential"]["counts"] == COUNTS
+
+
+def test_one_retry_is_enough_after_an_outage(staff, monkeypatch):
+    monkeypatch.setattr(examining, "SLICE_IMAGES", 3)
+    smear = uploaded(staff)
+    with monkeypatch.context() as outage:
+        outage.setattr(examining, "picture_of", Mock(side_effect=Killed))
+        while work_a_slice("one"):
+            pass
+    assert staff.send(f"smears/{smear}/retry/").status_code == 200
+    drain()
+    assert (staff.smear(smear)["status"], staff.smear(smear)["differential"]["counts"]) == ("ready", COUNTS)

@@ -1,9 +1,10 @@
 """What the phone's camera page reads, and the QR code that opens it. They are no part of the API's promises."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import segno
 from django.conf import settings
+from django.db.models import Q
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -17,8 +18,9 @@ from wbcportal.api.access import Endpoint
 from wbcportal.api.outputs import ImageOut, PatientOut
 from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
+from wbcportal.smears import presence
 from wbcportal.smears.changes import Conflict
-from wbcportal.smears.models import Status
+from wbcportal.smears.models import Image, Smear, Status
 from wbcportal.smears.readings import found_cells, selected_images, standing
 
 LATEST = 30  # images
@@ -34,11 +36,8 @@ class Camera(Endpoint):
         smear = self.smear()
         trail.record_view(self.user, smear.pk)
         images = list(smear.images.select_related("original").order_by("-pk")[:LATEST])
-        cells = found_cells(smear).filter(image__in=images).select_related("prediction").defer("rings")
-        selected = selected_images(smear)
-        read = [(cell.image_id, cell.repeats_id, standing(cell, selected)) for cell in cells]
-        counted = Counter(image for image, repeats, r in read if not repeats and r.counted and r.label in LEUKOCYTES)
-        repeated = Counter(image for image, repeats, _ in read if repeats)
+        presence.arrive(smear, presence.PHONE)
+        counted, repeated = _added_by(images, smear)
         return Response(
             {
                 "patient": PatientOut(smear.patient).data,
@@ -52,6 +51,29 @@ class Camera(Endpoint):
                 ],
             }
         )
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, smear_id: int) -> Response:
+        """Say that the page has been put away with no photo left to send."""
+        presence.leave(self.smear(), presence.PHONE)
+        return Response(status=204)
+
+
+def _added_by(images: list[Image], smear: Smear) -> tuple[Counter[int], Counter[int]]:
+    """By image: its new leukocytes, and the cells that an earlier one showed, whichever view of them was kept."""
+    cells = found_cells(smear).select_related("prediction").defer("rings")
+    shown = {kept or pk for pk, kept in cells.filter(image__in=images).values_list("pk", "repeats")}
+    selected, views = selected_images(smear), defaultdict(list)
+    for cell in cells.filter(Q(pk__in=shown) | Q(repeats__in=shown)).order_by("image"):
+        views[cell.repeats_id or cell.pk].append(cell)
+    counted, repeated = Counter[int](), Counter[int]()
+    for pk, same in views.items():
+        read = {cell.pk: standing(cell, selected) for cell in same}
+        if pk in read and read[pk].counted and read[pk].label in LEUKOCYTES:
+            first, *later = (cell.image_id for cell in same if read[cell.pk].counted)
+            counted[first] += 1
+            repeated.update(later)
+    return counted, repeated
 
 
 class CameraCode(Endpoint):

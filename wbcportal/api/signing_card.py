@@ -12,7 +12,7 @@ from wbcportal.api.calls import AttemptOut
 from wbcportal.api.outputs import PatientOut
 from wbcportal.reports.conclusions import conclude, signed_flags, unconfirmed_flags
 from wbcportal.review import phoning, signing
-from wbcportal.smears import calls
+from wbcportal.smears import calls, presence
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Smear, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
@@ -27,7 +27,7 @@ def signing_stamp(smear: Smear) -> str:
         tried=Count("attempts", distinct=True),
         signed=Count("first_signatures", distinct=True),
     )
-    return "-".join(map(str, counts.values()))
+    return "-".join(map(str, [*counts.values(), presence.lost_a_phone(smear)]))
 
 
 def describe_signing(smear: Smear, user: User) -> dict[str, Any]:

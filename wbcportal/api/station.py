@@ -38,7 +38,7 @@ class Review(Endpoint):
         state = {
             "stamp": stamp,
             "stalled": smear.status == Status.ANALYSING and not living_workers().exists(),
-            "others": presence.arrive(smear, self.user),
+            "others": presence.arrive(smear, self.user.username),
         }
         if stamp == _stamp(smear):
             return Response(state)
@@ -49,7 +49,7 @@ class Review(Endpoint):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, smear_id: int) -> Response:
         """Say that the page has been closed."""
-        presence.leave(self.smear(), self.user)
+        presence.leave(self.smear(), self.user.username)
         return Response(status=204)
 
 

@@ -13,7 +13,7 @@ from analysis.imaging.rendering import around, to_jpeg
 from analysis.labels import Label
 from wbcportal.audit.spreadsheets import csv_text
 from wbcportal.cohorts.selection import Filters, patients_cases
-from wbcportal.cohorts.study_ids import in_random_order, study_ids
+from wbcportal.cohorts.study_ids import in_random_order
 from wbcportal.reports.models import Case
 from wbcportal.smears.models import Cell, Report
 from wbcportal.smears.pictures import picture_of
@@ -31,17 +31,16 @@ def with_cells(filters: Filters) -> QuerySet[Case]:
 
 def write_image_set(file: IO[bytes], filters: Filters) -> Iterator[None]:
     """Pauses after each smear. A patient's cells are all in one split."""
-    cases = with_cells(filters)
-    ids = study_ids(cases, filters.get("cohort"))
+    order, ids = in_random_order(with_cells(filters), filters.get("cohort"))
     tested = {code for code in ids.values() if not zlib.crc32(code.encode()) % TEST_ONE_IN}
-    codes = sorted(ids[patient] for patient in set(cases.values_list("patient", flat=True)) if patient in ids)
+    codes = sorted(ids[patient] for patient in set(order[:, 1].tolist()))
     if len(codes) > 1 and len(tested.intersection(codes)) in (0, len(codes)):  # neither split may be empty
         tested = {codes[0]}
     listing = []
     with ZipFile(file, "w") as archive:  # an entry's time stays at 1980
-        for case in (Case.objects.filter(pk=pk).first() for pk in in_random_order(cases, ids)):
+        for pk, patient in order.tolist():
+            case, code = Case.objects.filter(pk=pk).first(), ids[patient]
             for label, picture in _cells(case.report) if case else ():
-                code = ids[case.patient_id]  # type: ignore[union-attr]
                 split = "test" if code in tested else "train"
                 path = f"{SOURCE}/{split}/{code}/{secrets.token_hex(6)}.jpg"
                 archive.writestr(ZipInfo(path), picture)

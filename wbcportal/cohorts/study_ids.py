@@ -4,14 +4,27 @@ import secrets
 
 import numpy as np
 from django.db.models import QuerySet
+from numpy.typing import NDArray
 
 from wbcportal.cohorts.models import StudyId
 from wbcportal.reports.models import Case
 
 
-def study_ids(cases: QuerySet[Case], cohort: int | None) -> dict[int, str]:
-    """By patient. They are new each time, unless the cohort is a saved one."""
-    patients = cases.values_list("patient", flat=True).distinct().iterator()
+def in_random_order(cases: QuerySet[Case], cohort: int | None) -> tuple[NDArray[np.int64], dict[int, str]]:
+    """Rows of a case's key and its patient, and each patient's study id.
+
+    They are by study id and then by day: the order of registration would give identities away. Whose each case is, is
+    read here once, so a merge during a long export changes nothing in it.
+    """
+    rows = np.fromiter(cases.order_by("day", "pk").values_list("pk", "patient").iterator(), (np.int64, 2))
+    patients, places = np.unique(rows[:, 1], return_inverse=True)
+    ids = _study_ids(patients.tolist(), cohort)
+    ranks = np.argsort([ids[patient] for patient in patients.tolist()]).argsort()
+    return rows[ranks[places].argsort(kind="stable")], ids
+
+
+def _study_ids(patients: list[int], cohort: int | None) -> dict[int, str]:
+    """They are new each time, unless the cohort is a saved one."""
     # The letter stops a spreadsheet from reading an id such as 12e345 as a number.
     fresh = {patient: f"S{secrets.token_hex(8)}" for patient in patients}
     if not cohort:
@@ -26,11 +39,3 @@ def study_ids(cases: QuerySet[Case], cohort: int | None) -> dict[int, str]:
         rows = (StudyId(cohort_id=cohort, patient_id=each, code=fresh[each]) for each in missing[start : start + 2000])
         StudyId.objects.bulk_create(rows, ignore_conflicts=True)  # another export may be drawing them too
     return fresh | taken_over | dict(stored.all())
-
-
-def in_random_order(cases: QuerySet[Case], ids: dict[int, str]) -> list[int]:
-    """The cases' keys, by study id and then by day: the order of registration would give identities away."""
-    ranks = {patient: rank for rank, patient in enumerate(sorted(ids, key=ids.__getitem__))}
-    by_day = cases.order_by("day", "pk").values_list("patient", "pk").iterator()
-    rows = np.fromiter(((ranks[patient], pk) for patient, pk in by_day if patient in ranks), (int, 2))
-    return rows[rows[:, 0].argsort(kind="stable"), 1].tolist()

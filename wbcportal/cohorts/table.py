@@ -9,7 +9,7 @@ from django.db.models import Min
 
 from analysis.differential import LINES
 from wbcportal.cohorts.selection import CHOICES, Filters, patients_cases
-from wbcportal.cohorts.study_ids import in_random_order, study_ids
+from wbcportal.cohorts.study_ids import in_random_order
 from wbcportal.reports.cases import MEASURES
 from wbcportal.reports.models import Case
 from wbcportal.smears.models import Report
@@ -62,16 +62,15 @@ def dictionary(*, identified: bool = False) -> dict[str, str]:
 
 def rows(filters: Filters, *, identified: bool = False) -> Iterator[list[Any]]:
     """The measures are text, as CSV needs them. A smear that is retracted meanwhile is left out."""
-    cases = patients_cases(filters)
-    ids = study_ids(cases, filters.get("cohort"))
+    order, ids = in_random_order(patients_cases(filters), filters.get("cohort"))
     first = dict(patients_cases({}).values_list("patient").annotate(Min("day")).iterator())
-    order = in_random_order(cases, ids)
     for start in range(0, len(order), BATCH):
-        keys = order[start : start + BATCH]
-        fields = ("pk", "report", "patient", "day", "age", "apl", "minutes", "measures", *COPIED)
+        keys = dict(order[start : start + BATCH].tolist())
+        fields = ("pk", "report", "day", "age", "apl", "minutes", "measures", *COPIED)
         batch = {row[0]: row[1:] for row in Case.objects.filter(pk__in=keys).values_list(*fields)}
         reports = Report.objects.in_bulk([row[0] for row in batch.values()]) if identified else {}
-        for report, patient, day, age, apl, minutes, measures, *copied in (batch[pk] for pk in keys if pk in batch):
+        for pk in filter(batch.__contains__, keys):
+            patient, (report, day, age, apl, minutes, measures, *copied) = keys[pk], batch[pk]
             pooled = age if age is None or age <= OLDEST_AGE else f"{OLDEST_AGE + 1}+"
             leading = [ids[patient], day.year, (day - first.get(patient, day)).days, pooled, *copied]
             rest = _identifiers(reports[report].content) if identified else ()

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from django.core.exceptions import ValidationError
+from django.db.models.functions import Least
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
@@ -15,6 +16,8 @@ from wbcportal.smears.models import Cell, Ground, Image, Smear, Status
 from wbcportal.smears.readings import hold_suspects, live_cells, standing
 from wbcportal.smears.referral import raise_flag
 from wbcportal.smears.slides import with_regions
+
+AFRESH = {"failed": False, "strikes": Least("strikes", 1)}  # an image on which workers were lost is tried alone
 
 
 def refer(smear: Smear, note: str, *, apl: bool = False, by: User) -> Smear:
@@ -75,7 +78,7 @@ def retry(smear: Smear, *, by: User) -> Smear:
     with reviewing(smear, by=by) as smear:
         if smear.status != Status.FAILED:
             raise Conflict("Only a failed analysis can be tried again.")
-        smear.images.update(failed=False)
+        smear.images.update(**AFRESH)
         request_analysis(smear)
         trail.record(by, "analysis.retried", "Asked for the analysis again", smear=smear.pk)
     return smear
@@ -84,7 +87,7 @@ def retry(smear: Smear, *, by: User) -> Smear:
 def reanalyse(smear: Smear, *, by: User) -> Smear:
     """Analyse every image again, with the model that is installed now. All that people did is kept."""
     with reviewing(smear, by=by) as smear:
-        if not smear.images.update(engine="", failed=False):
+        if not smear.images.update(engine="", **AFRESH):
             raise Conflict("This smear has no images to analyse.")
         hold_suspects(smear)
         request_analysis(smear)

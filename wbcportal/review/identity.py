@@ -17,7 +17,7 @@ from wbcportal.smears.copying import copy_images
 from wbcportal.smears.models import Image, Kind, Patient, Smear, Status
 from wbcportal.smears.readings import hold_suspects
 from wbcportal.smears.refresh import refresh
-from wbcportal.smears.registration import age_at, save_patient, standing
+from wbcportal.smears.registration import age_at, lock_with_smears, save_patient, standing
 from wbcportal.smears.slides import with_regions
 from wbcportal.smears.uploads import MAX_IMAGES
 
@@ -91,8 +91,7 @@ def correct_patient(patient: Patient, changes: Mapping[str, Any], reason: str, *
     """Open smears follow, and so must be looked at again before they are signed."""
     require(by, Act.REGISTER)
     reason = given_reason(reason)
-    smears = list(patient.smears.select_for_update().order_by("pk"))  # before the patient, as every other change does
-    patient = Patient.objects.select_for_update().get(pk=patient.pk)
+    [patient], smears = lock_with_smears(patient)
     if patient.merged_into:
         raise Conflict(f"This record was merged into {patient.merged_into}. Correct that one.")
     before, after = trail.assign(patient, changes)

@@ -13,7 +13,7 @@ from wbcportal.smears import calls
 from wbcportal.smears.changes import Conflict, reassess
 from wbcportal.smears.models import Call, Closure, Merge, Patient, Smear, Stage, Status
 from wbcportal.smears.refresh import refresh
-from wbcportal.smears.registration import age_at
+from wbcportal.smears.registration import age_at, lock_with_smears
 
 MISREPORTED = "The report went out under another patient, while two records were merged in error. Retract and refile it"
 MISTOLD = "It was phoned under another patient's name, while two records were merged in error."
@@ -26,7 +26,7 @@ def merge(kept: Patient, duplicate: Patient, reason: str, *, by: User) -> Patien
     reason = given_reason(reason)
     if kept == duplicate:
         raise ValidationError({"duplicate": "A record cannot be merged with itself."})
-    kept, duplicate, smears = _lock(kept, duplicate)
+    (kept, duplicate), smears = lock_with_smears(kept, duplicate)
     if duplicate.merged_into == kept:
         return kept
     if kept.merged_into or duplicate.merged_into:
@@ -61,7 +61,7 @@ def unmerge(duplicate: Patient, reason: str, *, by: User) -> list[Smear]:
     reason, merges = given_reason(reason), Merge.objects.filter(duplicate=duplicate)
     if not (made := merges.first()):
         raise Conflict("This record is not merged into another.")
-    kept, duplicate, smears = _lock(made.kept, duplicate)
+    (kept, duplicate), smears = lock_with_smears(made.kept, duplicate)
     if kept.merged_into or not merges.filter(pk=made.pk).delete()[0]:
         raise Conflict("The record that was kept has been merged too, or parted. Undo the latest merge first.")
     brought = [smear for smear in smears if smear.pk in made.smears]
@@ -87,14 +87,6 @@ def unmerge(duplicate: Patient, reason: str, *, by: User) -> list[Smear]:
         calls.open_again(smear, smear.calls.filter(unheard).order_by("pk"), by=by)
     _compare_again(smears, returned)
     return [smear for smear in smears if smear in misreported or smear.created_at > made.at]
-
-
-def _lock(one: Patient, other: Patient) -> tuple[Patient, Patient, list[Smear]]:
-    """Smears before patients, as every other change does; and again after, for any that came in between."""
-    smears = Smear.objects.filter(patient__in=[one, other]).select_for_update().order_by("pk")
-    list(smears.values_list("pk"))
-    patients = Patient.objects.select_for_update(no_key=True).order_by("pk").in_bulk([one.pk, other.pk])
-    return patients[one.pk], patients[other.pk], list(smears)
 
 
 def _record(action: str, summary: str, was: Patient, now: Patient, smears: list[Smear], reason: str, by: User) -> None:

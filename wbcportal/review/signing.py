@@ -21,7 +21,7 @@ from wbcportal.reports.snapshot import freeze, signature
 from wbcportal.review import amending, phoning
 from wbcportal.review.actions import require_pathologist_if_referred
 from wbcportal.review.attesting import Signer, attesting
-from wbcportal.smears import calls
+from wbcportal.smears import calls, presence
 from wbcportal.smears.changes import Conflict, changing, locked, require_decided, require_open
 from wbcportal.smears.models import (
     Call,
@@ -74,6 +74,7 @@ def reasons_for_comment(smear: Smear, by: User) -> list[str]:
     reasons = {
         "the reason for the referral, and your decision": smear.referred,
         f"the files that are missing ({left_out})": left_out > 0,
+        "any photos still on the phone, which lost touch with its camera page open": presence.lost_a_phone(smear),
         "why it is signed although not assessed": smear.flags["cells"]["aml"] == Aml.NOT_ASSESSED,
         f"the short count ({count} of {target} leukocytes)": count < target,
         f"the unclassified cells ({unclassified})": unclassified > 0,

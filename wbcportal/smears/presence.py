@@ -9,20 +9,26 @@ from wbcportal.accounts.models import User
 from wbcportal.smears.models import Smear, Visit
 
 RENEWED, GONE = timedelta(seconds=10), timedelta(seconds=30)
+PHONE = "a phone"  # at the camera page; no user name has a space
 
 
-def arrive(smear: Smear, user: User) -> list[str]:
+def arrive(smear: Smear, name: str) -> list[str]:
     """Note that a page is still open, and name the others who have one."""
     now = timezone.now()
     visits = dict(Visit.objects.filter(smear=smear, at__gt=now - GONE).values_list("user", "at"))
-    if visits.pop(user.username, now - GONE) < now - RENEWED:
-        visit = Visit(smear=smear, user=user.username, at=now)
+    if visits.pop(name, now - GONE) < now - RENEWED:
+        visit = Visit(smear=smear, user=name, at=now)
         Visit.objects.bulk_create([visit], update_conflicts=True, unique_fields=["smear", "user"], update_fields=["at"])
     return sorted(visits)
 
 
-def leave(smear: Smear, user: User) -> None:
-    Visit.objects.filter(smear=smear, user=user.username).delete()
+def leave(smear: Smear, name: str) -> None:
+    Visit.objects.filter(smear=smear, user=name).delete()
+
+
+def lost_a_phone(smear: Smear) -> bool:
+    """Whether one fell silent without saying that it had sent all its photos."""
+    return smear.takes_images and Visit.objects.filter(smear=smear, user=PHONE, at__lte=timezone.now() - GONE).exists()
 
 
 def others(user: User) -> dict[int, list[str]]:

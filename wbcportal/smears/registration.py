@@ -87,6 +87,14 @@ def standing(patient: Patient) -> Patient:
     return standing(patient.merged_into) if patient.merged_into else patient
 
 
+def lock_with_smears(*patients: Patient) -> tuple[list[Patient], list[Smear]]:
+    """Smears before patients, as every other change does; and again after, for any that came in between."""
+    smears = Smear.objects.filter(patient__in=patients).select_for_update().order_by("pk")
+    list(smears.values_list("pk"))
+    now = Patient.objects.select_for_update(no_key=True).order_by("pk").in_bulk([each.pk for each in patients])
+    return [now[each.pk] for each in patients], list(smears)
+
+
 def age_at(
     patient: Patient, collected_at: datetime, *, field: str = "collected_at", site: Site | None = None
 ) -> int | None:
