@@ -1,17 +1,19 @@
 """Counting a cell once, however many of a smear's images show it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from analysis.imaging.fingerprints import are_one_cell, is_cut, promising_pairs
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, UNREPORTED, Label
 from analysis.results import Reading
 
+_AT_A_STRETCH = 500  # pairs
 _BLAST, _POSSIBLE_BLAST, _NO_BLAST = range(3)
 _UNUSUAL = IMMATURE_GRANULOCYTES | {Label.UNCLASSIFIED, Label.ABNORMAL_LYMPHOCYTE}
 _ALARM = (
     dict.fromkeys(Label, len(Label))
     | {label: rank for rank, label in enumerate(Label) if label in _UNUSUAL}
+    | {Label.ABNORMAL_PROMYELOCYTE: -1}  # of the blasts, it alone raises the APL flag
     | dict.fromkeys([Label.SMUDGE, *UNREPORTED], len(Label) + 1)
 )
 
@@ -38,10 +40,17 @@ class View:
         return self.suspicion, not self.reviewed, alarm, cut, -self.confidence, self.fingerprint
 
 
-def same_cells(fingerprints: Sequence[bytes], images: Sequence[Hashable]) -> list[list[int]]:
-    """For each cell that several images show, the places of its views in these lists."""
+def same_cells(
+    fingerprints: Sequence[bytes], images: Sequence[Hashable], meanwhile: Callable[[], None] = lambda: None
+) -> list[list[int]]:
+    """For each cell that several images show, the places of its views in these lists.
+
+    Thousands of cells take seconds, so `meanwhile` is called now and then.
+    """
     cells = [[index] for index in range(len(images))]
-    for one, other, warp in promising_pairs(fingerprints, images):
+    for tried, (one, other, warp) in enumerate(promising_pairs(fingerprints, images), 1):
+        if not tried % _AT_A_STRETCH:
+            meanwhile()
         few, many = sorted([cells[one], cells[other]], key=len)
         apart = few is not many and {images[index] for index in few}.isdisjoint(images[index] for index in many)
         if apart and are_one_cell(fingerprints[one], fingerprints[other], warp):
@@ -54,9 +63,12 @@ def same_cells(fingerprints: Sequence[bytes], images: Sequence[Hashable]) -> lis
 def to_drop(views: Sequence[View]) -> dict[View, View]:
     """Of one cell's views, each to drop, with the one that stands for it.
 
-    The cell keeps its place in the count. So if only a view that is not counted suspects a blast, two views stay.
+    The cell keeps its place in the count. So a view that is not counted stays beside it, if only that one suspects a
+    blast, or a person has given it a more alarming label.
     """
     ranked = sorted(views, key=lambda view: view.rank)
     counted = [view for view in ranked if view.reading.counted] or ranked
-    staying = counted[:1] + [view for view in ranked[:1] if view.suspicion < counted[0].suspicion]
-    return {view: staying[0] for view in views if view not in staying}
+    kept, first = counted[0], ranked[0]
+    graver = first.reviewed and _ALARM[first.reading.label] < _ALARM[kept.reading.label]
+    staying = [kept, first] if first.suspicion < kept.suspicion or graver else [kept]
+    return {view: kept for view in views if view not in staying}

@@ -39,11 +39,12 @@ def drawn(layout=Layout.SINGLE_CELLS, seed=0, **counts):
     return [(f"{seed}-{number:03}.jpg", drawing.jpeg()) for number, drawing in enumerate(drawings)]
 
 
-def saved_again(data, quality=90, zoom=1.0, turn=0, gain=1.0, window=np.s_[:]):
+def saved_again(data, quality=90, zoom=1.0, turn=0, gain=1.0, window=np.s_[:], closer=1.0):
     """A JPEG of the same view. `turn` is in degrees, and leaves black corners as an eyepiece would."""
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     height, width = pixels.shape[:2]
-    pixels = cv2.warpAffine(pixels, cv2.getRotationMatrix2D((width / 2, height / 2), turn, 1), (width, height))[window]
+    warp = cv2.getRotationMatrix2D((width / 2, height / 2), turn, closer)
+    pixels = cv2.warpAffine(pixels, warp, (width, height))[window]
     pixels = cv2.convertScaleAbs(cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), alpha=gain)
     return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 

@@ -22,10 +22,13 @@ _CORE = _FROM_MIDDLE < 5.5 * _PER_MICRON
 
 _RADII = np.linspace(2.5, 14, 9, dtype=np.float32) * _PER_MICRON
 _ANGLES = np.arange(48, dtype=np.float32) * np.float32(np.pi / 24)
-_RINGS = _RADII[:, None, None] * np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=-1)
+_ZOOMS = np.array([1, 1.15, 1.32], np.float32)  # images up to 1.4 times apart share one scale, as after a pinch
+_RINGS = np.outer(_ZOOMS, _RADII).reshape(-1, 1, 1) * np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=-1)
 _WAVES = np.exp(1j * np.arange(1, 13)[:, None] * _ANGLES).astype(np.complex64)  # [harmonic, angle]
 
-_PROMISING, _TRIES = 0.5, 3  # the rough likeness from which a pair is laid one on the other, and how many a cell
+_PROMISING = 0.5  # the rough likeness from which a pair is laid one on the other
+_CHANCE = 0.42  # a cut cell needs less, but never less than this, or a sliver would look like every cell
+_TRIES = (3, 1, 1)  # such pairs a cell, at each zoom
 _NEAREST_IN_SIZE = 5000  # a cell is compared with no more than these, so that time grows only linearly
 _SAME = 0.88  # in `train`, two cells reach 0.7, and two views of one have 0.9 or more
 _SAME_ALONE = 0.95  # with no red cell near, two round cells reach 0.9
@@ -56,26 +59,31 @@ def is_cut(fingerprint: bytes) -> bool:
 
 def promising_pairs(fingerprints: Sequence[bytes], images: Sequence[Hashable]) -> Iterator[Pair]:
     """Those from different `images` that look alike at some turn. The order of the lists does not matter."""
+    if len(set(images)) < 2:
+        return
     order = sorted(range(len(fingerprints)), key=fingerprints.__getitem__)
     rows = [(index, *trial) for index in order for trial in _spectra(_green(fingerprints[index]))]
-    if not rows:
-        return
     owners, centres, spectra, shares = zip(*rows, strict=True)
     numbers = {image: number for number, image in enumerate(set(images))}
-    places, reach = np.array([numbers[images[owner]] for owner in owners]), np.sqrt(shares).clip(0.1)
+    places = np.array([numbers[images[owner]] for owner in owners])
+    needed = (_PROMISING * np.sqrt(shares)).clip(_CHANCE)
     # Complex products as real ones, [harmonic, row, ring], since BLAS does those several times as fast.
-    plain, turned = ((np.stack(spectra, axis=1) * phase).view(np.float32) for phase in (1, 1j))
+    plain = np.stack([spectrum[0] for spectrum in spectra], axis=1).view(np.float32)
     waves = np.ascontiguousarray(_WAVES.T).view(np.float32)
-    for row in range(1, len(rows)):
+    for row in range(1, len(rows)):  # with those that are smaller, so only this one can have been zoomed in on
         near = slice(max(row - _NEAREST_IN_SIZE, 0), row)
-        products = np.stack([plain[:, row], turned[:, row]], axis=1) @ plain[:, near].transpose(0, 2, 1)
-        by_turn = waves @ products.reshape(waves.shape[1], -1)
-        likeness = by_turn.max(axis=0) / np.minimum(reach[near], reach[row]) * (places[near] != places[row])
-        promising = np.flatnonzero(likeness > _PROMISING)
-        for found in promising[np.argsort(-likeness[promising], kind="stable")[:_TRIES]]:
-            angle, other = _ANGLES[by_turn[:, found].argmax()], near.start + found
-            turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-            yield Pair(owners[row], owners[other], np.column_stack([turn, centres[other] - turn @ centres[row]]))
+        own = np.concatenate([spectra[row], spectra[row] * 1j]).view(np.float32).swapaxes(0, 1)
+        products = own @ plain[:, near].transpose(0, 2, 1)
+        by_turn = (waves @ products.reshape(waves.shape[1], -1)).reshape(len(_ANGLES), len(_ZOOMS), -1)
+        likeness = by_turn.max(axis=0) * (places[near] != places[row])
+        likeness *= likeness > np.minimum(needed[near, 0], needed[row, :, None])
+        likeness[1:] *= likeness[1:] == likeness.max(axis=0)
+        for zoom, (rough, tries) in enumerate(zip(likeness, _TRIES, strict=True)):
+            promising = np.flatnonzero(rough)
+            for found in promising[np.argsort(-rough[promising], kind="stable")[:tries]]:
+                angle, other = _ANGLES[by_turn[:, zoom, found].argmax()], near.start + found
+                turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]) / _ZOOMS[zoom]
+                yield Pair(owners[row], owners[other], np.column_stack([turn, centres[other] - turn @ centres[row]]))
 
 
 def are_one_cell(one: bytes, other: bytes, warp: Plane) -> bool:
@@ -120,10 +128,10 @@ def _unround(detail: Plane, shared: Mask) -> Plane:
     return values - (np.bincount(ring, values) / np.bincount(ring).clip(1))[ring]
 
 
-def _spectra(green: Green) -> Iterator[tuple[Plane, NDArray[np.complex64], float]]:
+def _spectra(green: Green) -> Iterator[tuple[Plane, NDArray[np.complex64], Plane]]:
     """For each place where the cell's middle may be: that place, the rings around it, and their share in view.
 
-    The rings are [harmonic, ring] and of unit length, so a turn of the picture changes only their phases.
+    The rings are [zoom, harmonic, ring] and of unit length, so a turn of the picture changes only their phases.
     """
     detail = _detail(green, 0.8, 3.5)
     detail = np.tanh(detail / (np.abs(detail).mean() + 1e-3))  # or a dark nucleus would drown the red cells
@@ -134,5 +142,6 @@ def _spectra(green: Green) -> Iterator[tuple[Plane, NDArray[np.complex64], float
     for centre in centres:
         rings, lit = cv2.split(cv2.remap(both, _RINGS + centre, None, cv2.INTER_LINEAR))
         rings = rings - lit * (rings.sum(axis=1) / (lit.sum(axis=1) + 1e-6))[:, None]
-        spectrum = _WAVES.conj() @ rings.T * np.sqrt(_RADII)
-        yield centre, spectrum / (np.linalg.norm(spectrum) + 1e-6), float(lit.mean())
+        spectra = _WAVES.conj() @ rings.reshape(len(_ZOOMS), len(_RADII), -1).swapaxes(1, 2) * np.sqrt(_RADII)
+        lengths = np.linalg.norm(spectra, axis=(1, 2), keepdims=True) + 1e-6
+        yield centre, spectra / lengths, lit.reshape(len(_ZOOMS), -1).mean(axis=1)

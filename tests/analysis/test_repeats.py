@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from analysis import pipeline
 from analysis.labels import Label
 from analysis.repeats import View, same_cells, to_drop
-from analysis.results import Reading
+from analysis.results import Layout, Reading
 from tests.slides import DATA, drawn, needs_real_images, overlapping, saved_again
 
 PRINT = bytes([20] + [128] * 48 * 48)
@@ -34,6 +34,13 @@ def test_a_picture_that_is_saved_or_taken_again_adds_nothing(tmp_path, how):
     files = drawn(lymphocyte=3, monocyte=2)
     again = [(f"again-{name}", saved_again(data, **how)) for name, data in files]
     assert analysed(tmp_path, files + again)["differential"]["leukocytes"] == 5
+
+
+@pytest.mark.parametrize("zoom", [1.2, 1.33])
+def test_a_field_that_is_taken_again_after_a_pinch_adds_nothing(tmp_path, zoom):
+    [(name, data)] = drawn(Layout.FIELDS, blast=3, lymphocyte=6)
+    closer = ("closer.jpg", saved_again(data, closer=zoom))
+    assert analysed(tmp_path, [(name, data), closer])["differential"]["leukocytes"] == 9
 
 
 def fingerprints_on_bare_glass(folder):
@@ -74,11 +81,24 @@ def test_dropping_views_loses_neither_the_cell_nor_a_suspicion(views):
 
 
 @pytest.mark.parametrize(
-    ("kept", "dropped"), [("blast", "monocyte"), ("myelocyte", "band_neutrophil"), ("lymphocyte", "artefact")]
+    ("kept", "dropped"),
+    [
+        ("blast", "monocyte"),
+        ("abnormal_promyelocyte", "blast"),
+        ("myelocyte", "band_neutrophil"),
+        ("lymphocyte", "artefact"),
+    ],
 )
 def test_the_more_alarming_label_stays_though_it_is_less_sure(kept, dropped):
     one, other = View(PRINT, Reading(label=Label(kept)), 0.4), View(PRINT, Reading(label=Label(dropped)), 0.99)
     assert to_drop([other, one]) == {other: one}
+
+
+@pytest.mark.parametrize(("label", "stays"), [("myelocyte", True), ("unclassified", True), ("artefact", False)])
+def test_a_persons_graver_label_on_a_sliver_is_not_lost_to_the_whole_cell(label, stays):
+    sliver = View(PRINT, Reading(label=Label(label), counted=False), 0.4, reviewed=True)
+    whole = View(PRINT, Reading(label=Label.MONOCYTE), 0.99)
+    assert to_drop([whole, sliver]) == ({} if stays else {sliver: whole})
 
 
 @needs_real_images

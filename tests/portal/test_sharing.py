@@ -5,11 +5,11 @@ from unittest.mock import Mock
 import pytest
 from django.utils import timezone
 
-from tests.slides import drawn
+from tests.slides import drawn, overlapping
 from wbcportal.jobs import queue, sweeper
 from wbcportal.jobs.models import Job, Worker
 from wbcportal.jobs.worker import drain
-from wbcportal.smears import analysing, examining
+from wbcportal.smears import analysing, examining, repeats
 from wbcportal.smears.models import Prediction
 
 FILES = drawn(segmented_neutrophil=4, lymphocyte=2)
@@ -89,3 +89,20 @@ def test_one_retry_is_enough_after_an_outage(staff, monkeypatch):
     assert staff.send(f"smears/{smear}/retry/").status_code == 200
     drain()
     assert (staff.smear(smear)["status"], staff.smear(smear)["differential"]["counts"]) == ("ready", COUNTS)
+
+
+def test_an_urgent_smear_does_not_wait_while_anothers_cells_are_compared(staff, monkeypatch):
+    monkeypatch.setattr("analysis.repeats._AT_A_STRETCH", 1)
+    find, urgent = repeats.find, []
+
+    def slowly(smear, meanwhile):
+        monkeypatch.setattr(repeats, "find", find)
+        stat = staff.register(priority="stat", expected_images=1)
+        staff.upload(stat, *FILES[0])
+        found = find(smear, meanwhile)
+        urgent.append(staff.smear(stat)["status"])
+        return found
+
+    monkeypatch.setattr(repeats, "find", slowly)
+    smear = staff.analysed(overlapping())
+    assert (urgent, staff.smear(smear)["differential"]["leukocytes"]) == (["ready"], 9)

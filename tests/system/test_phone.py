@@ -136,6 +136,10 @@ def test_a_phone_adds_fields_through_a_dropped_connection_and_a_lapsed_session(l
     phone.goto(scan())
     expect(phone.get_by_role("region", name="Patient and count")).to_contain_text("3 of 100 leukocytes")
 
+    with phone.expect_response(lambda answer: answer.request.method == "DELETE") as put_away:
+        phone.evaluate("dispatchEvent(new Event('pagehide'))")
+    assert put_away.value.status == 204
+
     signed = lan.staff.sign(lan.staff.finished(smear), comment="Short")
     assert signed.ok, signed.text
     expect(phone.get_by_text("This smear is signed, and takes no more photos")).to_be_visible()

@@ -10,6 +10,7 @@ from analysis.results import Calibration, Layout, Survey
 from wbcportal import __version__
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
+from wbcportal.jobs.worker import give_way
 from wbcportal.lab.models import Site
 from wbcportal.lab.site_models import method_for
 from wbcportal.smears import opinions, repeats, sharing, slides
@@ -103,7 +104,7 @@ def _examine(job: Job, smear: Smear, method: methods.Method, calibrations: dict[
 
 
 def _conclude(job: Job, smear: Smear) -> None:
-    seen_again = repeats.find(smear)
+    seen_again = repeats.find(smear, lambda: give_way(job))
     with queue.saving(job) as smear:
         sharing.dismiss(job)
         if smear.takes_images:

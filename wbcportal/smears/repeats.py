@@ -1,6 +1,6 @@
 """The cells that several of a smear's images show. One view of each stays in the result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from django.db.models import QuerySet
@@ -12,10 +12,10 @@ from wbcportal.smears.models import Cell, Fingerprint, Image, Kind, Mark, Smear
 from wbcportal.smears.readings import found_cells, live_cells, selected_images, standing
 
 
-def find(smear: Smear) -> list[list[int]]:
+def find(smear: Smear, meanwhile: Callable[[], None]) -> list[list[int]]:
     """The ids of the views of each such cell. This is the slow part, and needs no lock."""
     ids, images, fingerprints = _fingerprints(found_cells(smear).filter(distinct=False))
-    return [[ids[index] for index in cell] for cell in same_cells(fingerprints, images)]
+    return [[ids[index] for index in cell] for cell in same_cells(fingerprints, images, meanwhile)]
 
 
 def settle(smear: Smear, cells: Sequence[Sequence[int]]) -> None:
