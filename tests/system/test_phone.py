@@ -136,6 +136,7 @@ def test_a_phone_adds_fields_through_a_dropped_connection_and_a_lapsed_session(l
     phone.goto(scan())
     expect(phone.get_by_role("region", name="Patient and count")).to_contain_text("3 of 100 leukocytes")
 
+    expect(phone.get_by_role("listitem").first).to_contain_text("1 leukocyte")  # so none is unsent
     with phone.expect_response(lambda answer: answer.request.method == "DELETE") as put_away:
         phone.evaluate("dispatchEvent(new Event('pagehide'))")
     assert put_away.value.status == 204
