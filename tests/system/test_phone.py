@@ -141,6 +141,7 @@ def test_a_phone_adds_fields_through_a_dropped_connection_and_a_lapsed_session(l
         phone.evaluate("dispatchEvent(new Event('pagehide'))")
     assert put_away.value.status == 204
 
+    lan.staff.post(f"smears/{smear}/uploads/acknowledge/")  # the file that was no picture
     signed = lan.staff.sign(lan.staff.finished(smear), comment="Short")
     assert signed.ok, signed.text
     expect(phone.get_by_text("This smear is signed, and takes no more photos")).to_be_visible()
