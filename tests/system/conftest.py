@@ -10,6 +10,13 @@ FAILED_REQUESTS = ("Failed to load resource", "htmx:afterRequest", "htmx:sendAbo
 expect.set_options(timeout=60_000)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def blank_database(tmp_path_factory):
+    portal = Portal(tmp_path_factory.mktemp("blank"))
+    assert portal.run("migrate").returncode == 0
+    Portal.blank = portal.folder / "wbcportal.sqlite3"
+
+
 @pytest.fixture
 def portal(tmp_path):
     return Portal(tmp_path)

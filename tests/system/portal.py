@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,11 @@ import requests
 
 COMMAND = str(Path(sys.executable).with_name("wbcportal"))
 PASSWORD = "a long enough password"
+ADD_USER = """
+from wbcportal.accounts.actions import add_user
+from wbcportal.accounts.tokens import issue_token
+print(issue_token(add_user({name!r}, [{role!r}], {password!r}, by="test"), by="test"))
+"""
 
 
 def wait_for(condition, seconds=120, pause=0.02):
@@ -26,6 +32,8 @@ def wait_for(condition, seconds=120, pause=0.02):
 
 
 class Portal:
+    blank = None  # an empty database that is already migrated, for `up` to start from
+
     def __init__(self, folder, **variables):
         inherited = {
             k: v for k, v in os.environ.items() if not k.startswith(("DJANGO_", "WBC_", "DATABASE_", "REDIS_"))
@@ -39,6 +47,11 @@ class Portal:
 
     @contextmanager
     def up(self, *options):
+        database = self.folder / ("demo" if "--demo" in options else "") / "wbcportal.sqlite3"
+        if self.blank and not self.env.get("DATABASE_URL") and not self.folder.exists():
+            self.folder.mkdir(0o700)
+            database.parent.mkdir(0o700, exist_ok=True)
+            shutil.copy(self.blank, database)
         with self.log.open("w") as log:
             command = [COMMAND, "up", "--port", "0", *options]
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
@@ -71,9 +84,9 @@ class Portal:
 
     def script(self, role):
         """A new user's script."""
-        added = self.run("adduser", f"{role}-script", "--role", role, "--password-stdin", stdin=PASSWORD + "\n")
+        added = self.run("shell", "-c", ADD_USER.format(name=f"{role}-script", role=role, password=PASSWORD))
         assert added.returncode == 0, added.stderr
-        return Script(self.url, self.run("token", f"{role}-script").stdout.splitlines()[-1])
+        return Script(self.url, added.stdout.splitlines()[-1])
 
 
 class Script:

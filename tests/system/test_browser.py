@@ -260,6 +260,7 @@ def test_edits_and_uploads_outlast_a_dropped_connection(script, sign_in, tmp_pat
 
 
 def test_the_first_start_prints_a_link_that_makes_the_first_user(portal, open_page):
+    portal.blank = None
     with portal.up():
         link = re.search(r"\S+/setup/\S+", portal.output)[0]
         page = open_page(link)
