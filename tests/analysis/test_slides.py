@@ -1,6 +1,7 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from io import BytesIO
 
 import cv2
@@ -28,6 +29,7 @@ from tests.pyramids import (
     draw,
     feathered,
     film,
+    glass_of,
     monolayer,
     shows_ink,
     thick,
@@ -122,13 +124,25 @@ def test_every_pixel_is_in_one_square(width, height, scale, across, down):
 
 
 def test_a_film_with_few_cells_ends_at_its_limit_having_read_only_where_they_are(tmp_path, monkeypatch):
-    monkeypatch.setattr(search, "MOST_AREA", 0.03)
+    monkeypatch.setattr(search, "MOST_AREA", 0.018)
+    monkeypatch.setattr(search, "_PROOF", 0)
     one = draw([(Label.BLAST, (500, 500))])
-    result = pipeline.analyse([write_slide(tmp_path / "s", [[one] * 4] * 4)], target=20)
+    result = pipeline.analyse([write_slide(tmp_path / "s", [[one] * 3] * 3)], target=20)
     [slide] = result.images
-    assert "ended at its limit, after 0.61 of 1 mm²" in slide.message
-    assert 5 <= len(slide.cells) < 16 and len(slide.slide.findings) < 2 * len(slide.cells)
+    assert "ended at its limit, after 0.37 of 0.59 mm²" in slide.message
+    assert 3 <= len(slide.cells) < 9 and len(slide.slide.findings) <= 2 * len(slide.cells)
     assert result.summary.flags.aml == "aml_suspected"
+
+
+def test_on_a_pale_stain_no_square_is_passed_over(tmp_path):
+    field = draw(list(zip([Label.BLAST, Label.LYMPHOCYTE] * 6, PLACES, strict=True)))
+    clear = field / glass_of(field)
+    clear[..., 2] = clear[..., 1] * (clear[..., 2] / clear[..., 1]) ** 0.17  # from afar, only lymphocytes look purple
+    scan = Scan(write_slide(tmp_path / "s", [[(clear * glass_of(field)).clip(0, 255).astype(np.uint8)]]))
+    fresh = search.Search.begin(scan)
+    deceived = replace(fresh, plain=10)  # by some specks of stain
+    regions = [len(each.next_round(scan, counted, 400)[1]) for each, counted in [(fresh, 0), (deceived, 30)]]
+    assert regions == [9, 9] and len(deceived.next_round(scan, 10, 400)[1]) < 9
 
 
 @pytest.mark.parametrize("stated", [None, 0.1, 0.5, 352.8])

@@ -16,13 +16,15 @@ from analysis.imaging.slides.scan import Scan
 _MICRONS = (0.7, 1.4)  # a pixel
 _SMOOTHING = 2.5  # µm, which is enough to fade a platelet
 _PURPLE = (0.15, 0.35)  # green density less blue; the palest `train` blast has 0.5
+_PLAIN = 0.6  # on a stain whose usual nucleus is this purple, the palest passes that line too
 _REACH = 2.0  # µm: a square this near to a purple place is read too
 
 
 @dataclass(frozen=True)
 class Scouted:
-    regions: list[Region]  # those worth reading
+    regions: list[Region]  # those that show something purple
     nuclei: int  # roughly how many they hold
+    plain: int  # how many of those are purple by a wide margin
     pixels: int  # that were decoded to tell
 
 
@@ -40,24 +42,24 @@ def scout(scan: Scan, grid: Grid, glass: Plane, numbers: list[int]) -> Scouted:
     try:
         pixels = scan.read((*corner.tolist(), *end.tolist()), downsample)
     except Refused:  # this level is damaged here, which is no reason to think the squares empty
-        return Scouted(regions, len(regions), decoded)
+        return Scouted(regions, len(regions), 0, decoded)
     microns = downsample * grid.microns_per_pixel
-    mask = purple(whiten(pixels, glass), microns)
+    tint = _tint(whiten(pixels, glass), microns)
+    # The line is drawn well above the red cells, but never so high that a sheet of blasts could pass for them.
+    mask = tint > np.clip(0.1 + 2 * np.quantile(tint[::2, ::2], 0.9), *_PURPLE)
     near = grown(mask, _REACH / microns)
-    middles = cv2.connectedComponentsWithStats(mask.view(np.uint8))[3][1:] * downsample + corner
     places = np.round((squares - np.tile(corner, 2)) / downsample).astype(int).tolist()
-    return Scouted(
-        [region for region, (x0, y0, x1, y1) in zip(regions, places, strict=True) if near[y0:y1, x0:x1].any()],
-        sum(grid.number_at(x, y) in numbers for x, y in middles),
-        decoded,
-    )
+
+    def spots(where: Mask) -> int:
+        middles = cv2.connectedComponentsWithStats(where.view(np.uint8))[3][1:] * downsample + corner
+        return sum(grid.number_at(x, y) in numbers for x, y in middles)
+
+    purple = [region for region, (x0, y0, x1, y1) in zip(regions, places, strict=True) if near[y0:y1, x0:x1].any()]
+    return Scouted(purple, spots(mask), spots(tint > _PLAIN), decoded)
 
 
-def purple(balanced: Rgb, microns_per_pixel: float) -> Mask:
-    """Haemoglobin absorbs green and blue nearly alike, while chromatin lets blue through.
-
-    The line is drawn well above the red cells, but never so high that a sheet of blasts could pass for them.
-    """
+def _tint(balanced: Rgb, microns_per_pixel: float) -> Plane:
+    """Haemoglobin absorbs green and blue nearly alike, while chromatin lets blue through."""
     densities = density(balanced)
     tint = cv2.GaussianBlur(densities[..., 1] - densities[..., 2], (0, 0), _SMOOTHING / microns_per_pixel)
-    return tint > np.clip(0.1 + 2 * np.quantile(tint[::2, ::2], 0.9), *_PURPLE)
+    return np.asarray(tint, np.float32)

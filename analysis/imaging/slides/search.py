@@ -17,9 +17,10 @@ from analysis.results import Calibration, Layout
 
 # A slide with few cells ends at these, for each cell of its target.
 MOST_AREA = 0.5  # mm² searched; a normal film has 5 white cells in that
-MOST_REGIONS = 4
+MOST_REGIONS = 10  # a normal film has a white cell in one square of nine
 ALL_REGIONS = 4000  # whatever the target
 
+_PROOF = 5  # nuclei that the scout must have seen plainly, before any square is passed over on its word
 _SINGLES = 128  # squares searched one by one, so that the cells of a crowded film come from all over it
 _BLOCK = 4  # the rest go in blocks of this many a side, which wastes fewer of the tiles that are decoded
 # A round, and the analysis of its regions, each take a few seconds.
@@ -42,6 +43,7 @@ class Search:
     squares: int = 0  # searched
     regions: int = 0  # chosen
     nuclei: int = 0  # that the scout saw in them
+    plain: int = 0  # of those, how many it saw by a wide margin
 
     @classmethod
     def begin(cls, scan: Scan) -> Self:
@@ -75,15 +77,19 @@ class Search:
         search, grid, glass = self, self.grid, np.array(self.glass, np.float32)
         regions: list[Region] = []
         scouted = 0
+        # On a pale stain the scout would see the darker cells and miss the blasts, so every square is read.
+        pale = self.plain < counted / 2
         for numbers in self._route()[self.stops :]:
             seen = scout(scan, grid, glass, numbers)
-            regions, scouted = regions + seen.regions, scouted + seen.pixels
+            regions += map(grid.region, numbers) if pale or search.plain < _PROOF else seen.regions
+            scouted += seen.pixels
             search = replace(
                 search,
                 stops=search.stops + 1,
                 squares=search.squares + len(numbers),
                 regions=self.regions + len(regions),
                 nuclei=search.nuclei + seen.nuclei,
+                plain=search.plain + seen.plain,
             )
             pixels = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (region.box for region in regions))
             long = scouted >= _ROUND_SCOUTED or pixels >= _ROUND_PIXELS
