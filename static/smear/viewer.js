@@ -13,7 +13,7 @@ import { html, useEffect, useLayoutEffect, useState } from "./ui.js";
 const TOOLS = {
   select: ["Select", ""],
   add: ["Add a cell", "Click the middle of a missed cell."],
-  read: ["Read here", "Click where the slide should be read too. All cells of that square are counted."],
+  read: ["Read here", "Click where the slide should be read too. Its cells raise flags, but stay out of the count."],
   ruler: ["Ruler", "Click one end, then the other."],
 };
 

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import zipfile
+from functools import cache
 from uuid import uuid4
 
 import pypdfium2
@@ -12,9 +13,10 @@ from django.core.files.storage import FileSystemStorage, Storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from PIL import Image
 
+from analysis.labels import Label
 from analysis.pipeline import analyse
 from tests.portal.test_exports import download, made
-from tests.pyramids import FIELD, NAME, PLACES, damage, film, monolayer, shows_ink, thick, write_slide
+from tests.pyramids import FIELD, NAME, PLACES, damage, draw, film, shows_ink, thick, write_slide
 from tests.slides import drawn
 from wbcportal.audit import chain
 from wbcportal.inspection.verifying import verify
@@ -25,10 +27,12 @@ from wbcportal.smears import slide_files
 from wbcportal.smears.models import Original
 
 pytestmark = pytest.mark.usefixtures("no_pause", "own_stores")
+FEW = [PLACES[0], PLACES[3], PLACES[11]]  # the second lies in the margin of the first one's region
 
 
 @pytest.fixture(autouse=True)
-def small(db, settings, tmp_path):
+def small(db, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("analysis.imaging.slides.search._PROOF", 0)  # or all of so small a slide would be read
     settings.DATA_DIR = tmp_path
     Site(pk=1, slide_target=20).save()
 
@@ -43,8 +47,13 @@ def boxes(person, smear):
     return sorted(tuple(map(sum, zip(c["box"], corners[c["image"]], strict=True))) for c in person.cells(smear))
 
 
+@cache
+def sparse():
+    return draw([(Label.LYMPHOCYTE, place) for place in FEW])
+
+
 def small_slide(tmp_path, field=None, **options):
-    return write_slide(tmp_path / "small.svs", [[monolayer() if field is None else field]], **options).read_bytes()
+    return write_slide(tmp_path / "small.svs", [[sparse() if field is None else field]], **options).read_bytes()
 
 
 def test_a_slide_is_counted_as_analyze_counts_it_and_further_on_request(staff, tmp_path):
@@ -63,6 +72,14 @@ def test_a_slide_is_counted_as_analyze_counts_it_and_further_on_request(staff, t
     assert (staff.smear(smear)["status"], slide["message"]) == ("ready", alone.message)
 
     address = f"smears/{smear}/images/{slide['id']}/"
+    read, counted = images(staff, smear, "region"), staff.smear(smear)["differential"]["leukocytes"]
+    squares = [region["place"]["square"] for region in read]
+    places = [(x + field * FIELD, y) for field in (2, 3, 4) for x, y in PLACES]
+    x, y = next((x, y) for x, y in places if not any(a <= x < c and b <= y < d for a, b, c, d in squares))
+    staff.send(address + "regions/", x=x, y=y)  # its cells count only once the search has come to it
+    drain()
+    assert len(staff.cells(smear)) > counted == staff.smear(smear)["differential"]["leukocytes"]
+
     assert staff.send(address + "more/").json()["status"] == "analysing"
     assert staff.send(address + "more/").status_code == 409
     drain()
@@ -74,6 +91,7 @@ def test_a_slide_is_counted_as_analyze_counts_it_and_further_on_request(staff, t
     assert staff.send(address + "regions/", x=x, y=y).status_code == 200
     drain()
     assert any(x0 < x < x1 and y0 < y < y1 for x0, y0, x1, y1 in boxes(staff, smear))
+    assert staff.smear(smear)["differential"]["leukocytes"] == 3 * len(PLACES)  # a square picked by hand is no sample
 
 
 def test_a_cell_in_a_regions_margin_cannot_be_added_a_second_time(staff, tmp_path):
@@ -81,7 +99,7 @@ def test_a_cell_in_a_regions_margin_cannot_be_added_a_second_time(staff, tmp_pat
     [slide], tried = images(staff, smear, "slide"), 0
     for region in images(staff, smear, "region"):
         (left, top, right, bottom), (x0, y0, x1, y1) = region["place"]["box"], region["place"]["square"]
-        for x, y in PLACES:
+        for x, y in FEW:
             if left + 30 < x < right - 30 and top + 30 < y < bottom - 30 and not (x0 <= x < x1 and y0 <= y < y1):
                 path, tried = f"smears/{smear}/images/{region['id']}/cells/", tried + 1
                 assert (
@@ -92,11 +110,12 @@ def test_a_cell_in_a_regions_margin_cannot_be_added_a_second_time(staff, tmp_pat
     assert staff.send(f"smears/{smear}/images/{slide['id']}/cells/", edit=str(uuid4()), x=9, y=9).status_code == 409
 
 
-@pytest.mark.parametrize("layout", ["aperio", "generic"])
-def test_the_label_and_the_slides_texts_are_in_nothing_that_the_portal_gives(staff, admin, tmp_path, layout):
-    data = small_slide(tmp_path, layout=layout)
+def test_the_label_and_the_slides_texts_are_in_nothing_that_the_portal_gives(staff, admin, tmp_path):
+    data = small_slide(tmp_path, layout="generic")  # whose label OpenSlide takes for a level
     assert NAME.encode() in data
     smear = staff.analysed([("s", data)])
+    staff.send(f"smears/{smear}/images/{images(staff, smear, 'slide')[0]['id']}/regions/", x=100, y=900)
+    drain()
     staff.mark(smear, staff.cells(smear)[:2], "printed")
     assert staff.sign(staff.smear(smear)["id"], comment="A short count").status_code == 200
     [slide], at = images(staff, smear, "slide"), f"/api/v1/smears/{smear}/"
@@ -106,18 +125,18 @@ def test_the_label_and_the_slides_texts_are_in_nothing_that_the_portal_gives(sta
     pictures = [staff.api.get(at + path).getvalue() for path in paths]
     with zipfile.ZipFile(io.BytesIO(made(admin, "images"))) as archive:
         exported = [archive.read(name) for name in archive.namelist() if name.endswith(".jpg")]
-    assert len(exported) == len(PLACES)
+    assert len(exported) == len(FEW)
     assert not any(shows_ink(Image.open(io.BytesIO(picture))) for picture in pictures + exported)
     [page] = pypdfium2.PdfDocument(staff.pdf(smear))
-    assert not shows_ink(page.render().to_pil()) and "Whole slide" in page.get_textpage().get_text_range()
+    printed = " ".join(page.get_textpage().get_text_range().split())
+    assert not shows_ink(page.render().to_pil()) and "Whole slide" in printed and "selected cells of 1 image" in printed
     texts = [staff.api.get(at + path).content for path in ("review/", "history/", "reports/", "reports/1/hl7/")]
     assert not any(NAME.encode() in each for each in [*pictures, *exported, *texts, download(admin, "export.csv")])
     assert staff.api.get(f"{at}images/{slide['id']}/tiles/0/2/0/").status_code == 404
 
 
 def test_a_damaged_tile_fails_the_smear_until_its_regions_are_excluded(staff, tmp_path):
-    damage(path := write_slide(tmp_path / "s.svs", [[monolayer()] * 3]), 900, 900)
-    Site.objects.update(slide_target=40)
+    damage(path := write_slide(tmp_path / "s.svs", [[sparse()] * 3]), *FEW[2])
     smear = staff.analysed([("s.svs", path.read_bytes())])
     state, [slide] = staff.smear(smear), images(staff, smear, "slide")
     assert (state["status"], state["flags"]["aml"]) == ("failed", "not_assessed") and staff.cells(smear)
@@ -131,7 +150,7 @@ def test_a_damaged_tile_fails_the_smear_until_its_regions_are_excluded(staff, tm
 
 
 def test_a_slide_with_no_monolayer_or_no_file_or_no_end_is_not_assessed(staff, tmp_path):
-    data = small_slide(tmp_path, thick(monolayer(), 5))
+    data = small_slide(tmp_path, thick(sparse(), 5))
     smear = staff.analysed([("thick.svs", data)])
     assert staff.smear(smear)["flags"]["aml"] == "not_assessed"
     assert "No monolayer" in images(staff, smear, "slide")[0]["message"]
@@ -151,7 +170,7 @@ def test_a_slide_is_moved_refiled_and_excluded_whole_and_verified(staff, tmp_pat
         chosen = [images(staff, wrong, kind)[0]["id"]]
         assert staff.send(f"smears/{wrong}/images/move/", images=chosen, to=right, reason="Swap").status_code == status
     drain()
-    assert (len(staff.cells(wrong)), len(staff.cells(right))) == (0, len(PLACES))
+    assert (len(staff.cells(wrong)), len(staff.cells(right))) == (0, len(FEW))
     staff.sign(right, comment="A short count")
     refiled = staff.attest(right, "retract", reason="Mislabelled", patient=staff.patient()).json()["refiled_as"]
     assert boxes(staff, refiled) == boxes(staff, right)
@@ -199,7 +218,7 @@ def test_from_a_store_that_is_no_disk_the_slides_used_last_are_kept(staff, tmp_p
     files = [small_slide(tmp_path, stated=stated) for stated in (0.25, 0.26, 0.27)]
     settings.SLIDE_CACHE_BYTES = 2.5 * len(files[0])
     smear = staff.analysed([("first.svs", files[0])])
-    assert len(staff.cells(smear)) == len(PLACES)
+    assert len(staff.cells(smear)) == len(FEW)
     for data in files[1:]:
         staff.upload(smear, "later.svs", data)
     first, second, third = Original.objects.order_by("pk")

@@ -93,5 +93,5 @@ class MoreCells(OfSlide):
 class Regions(OfSlide):
     @extend_schema(request=SlidePlace, responses=SmearOut)
     def post(self, request: Request, smear_id: int, image_id: int) -> Response:
-        """Have the region at a pixel of a slide read, and its cells counted."""
+        """Have the region at a pixel of a slide read. Its cells raise flags, but stay out of the count."""
         return Response(SmearOut(slides.read_at(self.slide(), **self.parsed(SlidePlace), by=self.user)).data)

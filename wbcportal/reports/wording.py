@@ -239,7 +239,9 @@ class Wording:
         for slide in (image for image in images if image.get("kind") == "slide" and image["status"] == "ok"):
             regions = [image["status"] for image in listed if image["sha256"] == slide["sha256"] and image["page"]]
             analysed += f" Whole slide: {regions.count('ok')} of {len(regions)} regions used. {slide['outcome']}"
-        if selected := sum(image.get("selected", False) and image["status"] == "ok" for image in images):
+        picked = [image for image in listed if image.get("selected") and image["status"] == "ok"]
+        whole = {image["sha256"] for image in picked if image.get("kind") == "slide"}  # each stands for its regions
+        if selected := sum(image.get("kind") != "region" or image["sha256"] not in whole for image in picked):
             analysed += f" The selected cells of {selected} image{pluralize(selected)} are in the flags, not the count."
         return _joined(
             " ", f"Method: {analysed}", method["scope"], self.child and "The model saw no children in training."

@@ -37,7 +37,7 @@ def regions_of(slide: Image) -> QuerySet[Image]:
 
 def with_regions(smear: Smear, images: Collection[int]) -> list[int]:
     """The ids of some images, and of the regions that any slide among them has in the smear."""
-    originals = smear.images.filter(pk__in=images, kind=Kind.SLIDE).values("original")
+    originals = smear.images.filter(pk__in=images, kind=Kind.SLIDE, exclusion="").values("original")
     regions = smear.images.filter(kind=Kind.REGION, original__in=originals, exclusion="")
     return sorted({*images, *regions.values_list("pk", flat=True)})
 
@@ -63,7 +63,7 @@ def advance(job: Job, smear: Smear, engine: str) -> float | None:
         unchanged = smear.images.filter(pk=slide.pk, exclusion="", target=slide.target, selected=slide.selected)
         own = ("engine", "search", "calibration", "outcome", "analysed", "problem", "failed")
         if smear.takes_images and unchanged.update(**{name: getattr(slide, name) for name in own}):
-            _add(slide, regions)
+            _add(slide, regions, selected=slide.selected)
     return 0
 
 
@@ -81,12 +81,16 @@ def _step(slide: Image) -> list[Region]:
 
 def _counted(slide: Image) -> int:
     """By the machine's labels, so that the regions do not depend on how fast a person works."""
-    cells = slide.smear.cells.filter(image__in=regions_of(slide).filter(exclusion=""), superseded=False)
+    regions = regions_of(slide).filter(exclusion="", selected=slide.selected)
+    cells = slide.smear.cells.filter(image__in=regions, superseded=False)
     return cells.filter(prediction__counted=True, prediction__label__in=LEUKOCYTES).count()
 
 
-def _add(slide: Image, regions: list[Region]) -> None:
-    known = set(regions_of(slide).values_list("page", flat=True))
+def _add(slide: Image, regions: list[Region], *, selected: bool) -> None:
+    """A square that a person picked joins the count when the search comes to it, or the count would lack its like."""
+    earlier = regions_of(slide).filter(page__in=[region.number for region in regions])
+    earlier.update(selected=selected)
+    known = set(earlier.values_list("page", flat=True))
     Image.objects.bulk_create(
         Image(
             smear_id=slide.smear_id,
@@ -97,7 +101,7 @@ def _add(slide: Image, regions: list[Region]) -> None:
             width=region.box[2] - region.box[0],
             height=region.box[3] - region.box[1],
             calibration=slide.calibration,
-            selected=slide.selected,
+            selected=selected,
         )
         for region in regions
         if region.number not in known
@@ -123,14 +127,14 @@ def count_more(slide: Image, *, by: User) -> Smear:
 
 
 def read_at(slide: Image, x: float, y: float, *, by: User) -> Smear:
-    """Add the region at a pixel that a person chose, in the monolayer or not. All of its cells are counted."""
+    """Add the region at a pixel that a person chose, in the monolayer or not. Its cells are no fair sample."""
     if not (0 <= x <= slide.width and 0 <= y <= slide.height):
         raise ValidationError({"x": f"That place is outside the slide, which is {slide.width} by {slide.height}."})
     with reviewing(slide.smear, by=by) as smear:
         slide, search = _searched(slide)
         region = search.grid.region(search.grid.number_at(x, y))
         if not regions_of(slide).filter(page=region.number).exists():
-            _add(slide, [region])
+            _add(slide, [region], selected=True)
             request_analysis(smear)
             summary = f"Had another region of {slide.original.name} read"
             trail.record(by, "slide.region_read", summary, smear=smear.pk, after={"region": region.number})
