@@ -61,7 +61,7 @@ def trial_on(name: str, orders: list, reference, options: argparse.Namespace) ->
                 f"{len(rounds):4} {each.fault:<29}{each.note:<18}{each.resumed:6.1f} s  load {each.load:.1f}", file=log
             )
             if stopping.is_set():
-                return False
+                break
         problems = trial.problems(reference.result())
         problems += [f"{r.fault}: work resumed after {r.resumed:.0f} s" for r in rounds if r.resumed > RESUMES_WITHIN]
         unfilled = [] if disk.is_mount() else ["No disk was filled, since this user may not mount one."]
@@ -84,7 +84,7 @@ def main() -> None:
     options.logs.mkdir(parents=True, exist_ok=True)
     orders = plan(options.seed, options.faults, large=options.large)
     for how in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(how, lambda *_: stopping.set())  # at the end of the round, so that nothing is left running
+        signal.signal(how, lambda *_: stopping.set())  # the round ends, and what was done is checked
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
         reference = pool.submit(without_faults, orders, Path(scratch) / "reference")
         trials = [pool.submit(trial_on, name, orders, reference, options) for name in options.stack or STACKS]

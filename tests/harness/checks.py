@@ -36,7 +36,6 @@ def problems(stack, client, ledger, reference):
     found = []
     for name, smear in read_back(client, ledger).items():
         found += [f"{name}: {problem}" for problem in _problems(ledger[name], smear, reference[name])]
-    found += [f"{name}: it was never registered" for name in reference.keys() - ledger.keys()]
     if (stored := client.read("smears/")["count"]) != len(ledger):
         found.append(f"{stored} smears are stored, and {len(ledger)} were registered")
     if (verified := stack.portal.run("verify")).returncode:

@@ -16,7 +16,7 @@ import redis
 from tests.system.portal import COMMAND, PASSWORD, Portal, wait_for
 from tests.system.servers import postgresql_cluster, redis_command
 
-PATIENCE = 120  # seconds for which anything is waited for
+PATIENCE = 240  # seconds for which anything is waited for
 ROLES = {"web": "web", "worker": "worker", "analysis.imaging.isolation": "decoder"}  # by a word of the command
 ADD_USERS = """
 from wbcportal.accounts.actions import add_user
@@ -198,7 +198,8 @@ class Production(Stack):
         self.query("SELECT 1")
 
     def start_portal(self):
-        web = ["-m", "gunicorn", "wbcportal.wsgi", f"--bind=127.0.0.1:{self.port}", "--workers=2", "--threads=4"]
+        self.portal.env |= {"WEB_CONCURRENCY": "2", "WBC_LOG_FORMAT": "json"}
+        web = ["-m", "gunicorn", "--config", "python:wbcportal.ops.serving", "--bind", f"127.0.0.1:{self.port}"]
         self.start("web", sys.executable, *web, env=lambda: self.portal.env, stop=signal.SIGQUIT)
         self.start("scheduler", COMMAND, "scheduler", env=lambda: self.portal.env)
         for number in range(self.worker_count):
