@@ -174,7 +174,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=60, help="for which they work")
     parser.add_argument("--soak", type=float, nargs="?", const=30, metavar="MINUTES", help="instead; samples memory")
     options = parser.parse_args()
-    half = math.ceil(options.reviewers / 2) + 2  # intake makes the smears that the reviewers begin with
+    half = options.reviewers // 2 + 1  # intake makes the smears that the reviewers begin with
     arrivals = math.ceil((60 * options.soak if options.soak else options.seconds) * options.rate / 3600)
     with tempfile.TemporaryDirectory() as images:
         folders = prepare(Path(images), 2 * half + arrivals)
