@@ -8,8 +8,9 @@ import statistics
 import sys
 import tempfile
 import threading
+import traceback
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from tests.harness.faults import faults_of, small_disk
@@ -88,7 +89,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
         reference = pool.submit(without_faults, orders, Path(scratch) / "reference")
         trials = [pool.submit(trial_on, name, orders, reference, options) for name in options.stack or STACKS]
-        sys.exit(not all([trial.result() for trial in trials]))  # noqa: C419
+        for trial in as_completed(trials):
+            if error := trial.exception():  # said now, since the other stack may have long to go
+                traceback.print_exception(error)
+        sys.exit(any(trial.exception() or not trial.result() for trial in trials))
 
 
 if __name__ == "__main__":

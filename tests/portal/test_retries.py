@@ -2,8 +2,9 @@ from datetime import timedelta
 from unittest import mock
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, OperationalError
 from django.utils import timezone
 
 from tests.portal.bench import PASSWORD
@@ -93,3 +94,10 @@ def test_a_database_that_is_away_is_a_503_which_a_page_tries_again(staff, error)
     with mock.patch.object(Site, "current", side_effect=error):
         answers = [staff.send("patients/", **PATIENT), staff.browser.get("/")]
     assert [(each.status_code, "database is not answering" in each.text) for each in answers] == [(503, True)] * 2
+
+
+@pytest.mark.parametrize(("error", "status"), [(OperationalError, 503), (DatabaseError, 400)])
+def test_a_session_that_cannot_be_saved_is_the_requests_fault_only_if_it_is_gone(staff, error, status):
+    staff.browser.raise_request_exception = False
+    with mock.patch.object(Session, "save", side_effect=error):
+        assert staff.browser.post("/api/v1/patients/", PATIENT, "application/json").status_code == status

@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from django.contrib.sessions.exceptions import SessionInterrupted
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
@@ -18,7 +19,15 @@ def _respond(request: HttpRequest, status: int, title: str, detail: str) -> Http
     return HttpResponse(render_to_string("error.html", {"title": title, "detail": detail}, known), status=status)
 
 
+def _database_is_away(error: BaseException | None) -> bool:
+    while error and not isinstance(error, OperationalError | InterfaceError):
+        error = error.__context__
+    return error is not None
+
+
 def unreadable(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, SessionInterrupted) and _database_is_away(exception):  # Django blames the request
+        return broken(request)
     detail = "The request is malformed or too large, or names a host that this portal does not answer to."
     return _respond(request, 400, "Bad request", detail)
 
@@ -37,7 +46,7 @@ def broken(request: HttpRequest) -> HttpResponse:
     if isinstance(sys.exception(), KeyFault):
         detail = "The audit trail's key is missing or wrong, so nothing can be saved. `wbcportal verify` says more."
         return _respond(request, 503, "The audit trail cannot be written", detail)
-    if isinstance(sys.exception(), OperationalError | InterfaceError):
+    if _database_is_away(sys.exception()):
         detail = "The database is not answering. Check in a moment whether your change was saved, then try again."
         return _respond(request, 503, "The database is not answering", detail)
     detail = "The portal met an error, which is in its log. Check whether your change was saved, then try again."
