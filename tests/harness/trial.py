@@ -61,7 +61,14 @@ class Trial:
         self.waiting = order
         return Round(fault.__name__.replace("_", " ") if fault else "none", note, resumed, os.getloadavg()[0])
 
+    def finish(self):
+        """Review the last smear too, so that a run of any length ends as the first rounds of a longer one do."""
+        if self.waiting:
+            work.review(self.reviewer, self.waiting, self.ledger)
+            self.waiting = None
+
     def problems(self, reference):
+        self.finish()
         return checks.problems(self.stack, self.reviewer, self.ledger, reference)
 
 
@@ -76,4 +83,5 @@ def without_faults(orders, folder):
     with Embedded(folder, folder, workers=1) as stack:
         trial = Trial(stack)
         list(trial.run(orders, [None] * len(orders), 0))
+        trial.finish()
         return {name: checks.result(smear) for name, smear in checks.read_back(trial.reviewer, trial.ledger).items()}
