@@ -8,13 +8,13 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from analysis.adaptation.signed import Signed
-from analysis.labels import Label
+from analysis.labels import LYMPHOCYTES, Label
 from analysis.methods.neural.naming import meant_by
 from analysis.methods.neural.network import Network
 from analysis.methods.neural.reference import Floats, Reference
 from analysis.methods.neural.site import SiteModel
 
-ENOUGH_BLASTS, ENOUGH_ILL_PATIENTS = 20, 3  # for a site model to doubt one of the network's blasts
+ENOUGH_CELLS, ENOUGH_PATIENTS = 20, 3  # of blasts, or of lymphocytes, for a site model to doubt one of the network's
 
 # Weights are in checked cells.
 _ANCHOR = 0.03
@@ -58,13 +58,17 @@ def fit(cells: Signed, network: Network, reference: Reference, pause: Pause = la
     shift = np.vstack([slopes, _CONSTANT * coefficients[-1] - reference.mean @ slopes])
 
     centres = np.array([cells.embeddings[classes == each].mean(axis=0) for each in common], np.float32)
-    ill = cells.patients[cells.blasts]
     return SiteModel(
         network.version,
         shift.astype(np.float32),
         centres.reshape(-1, len(slopes)) @ network.familiar.whitening,
-        knows_blasts=len(ill) >= ENOUGH_BLASTS and len(set(ill)) >= ENOUGH_ILL_PATIENTS,
+        knows_blasts=_enough(cells[cells.blasts]),
+        knows_lymphocytes=_enough(cells[taught & np.isin(cells.labels, list(LYMPHOCYTES))]),
     )
+
+
+def _enough(cells: Signed) -> bool:
+    return len(cells) >= ENOUGH_CELLS and len(set(cells.patients)) >= ENOUGH_PATIENTS
 
 
 def _anchor_weights(reference: Reference, common: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from analysis.adaptation import scoring
-from analysis.adaptation.fitting import ENOUGH_BLASTS, ENOUGH_ILL_PATIENTS, fit
+from analysis.adaptation.fitting import ENOUGH_CELLS, ENOUGH_PATIENTS, fit
 from analysis.adaptation.scoring import OnReference, OnSite
 from analysis.adaptation.signed import Signed
 from analysis.evaluation.estimates import Estimate
@@ -125,16 +125,18 @@ def _cautions(site: dict[str, OnSite], patients: int, fitted: SiteModel) -> Iter
         yield f"{patients} patients are too few to tell how it will do on the next one, whatever the intervals say."
     if not _agrees_more(new, old):
         yield "It agrees with the signed labels no more often than the network alone."
-    if _count(new.classes.get(Label.LYMPHOCYTE)) < _FEW_CELLS or not new.normal_flagged:
+    if _count(new.classes.get(Label.MONOCYTE)) < _FEW_CELLS or not new.normal_flagged:
         yield (
-            "There are too few lymphocytes, or smears without blasts, to show that it leaves your normal smears "
-            "unflagged. Such a model can take lymphocytes for blasts and flag most of them: sign normal smears first."
+            "There are too few monocytes, or smears without blasts, to show that it leaves your normal smears "
+            "unflagged. Such a model can take monocytes for blasts and flag most of them: sign normal smears first."
         )
+    until = (
+        f"Until {ENOUGH_CELLS} {{}} from {ENOUGH_PATIENTS} patients are signed, it keeps every {{}}, false ones too."
+    )
+    if not fitted.knows_lymphocytes:
+        yield until.format("normal lymphocytes", "lymphocyte that the network is sure of")
     if not fitted.knows_blasts:
-        yield (
-            f"Until {ENOUGH_BLASTS} blasts from {ENOUGH_ILL_PATIENTS} patients are signed, it keeps every blast that "
-            "the network sees, false ones too."
-        )
+        yield until.format("blasts", "blast that the network sees")
     if _count(new.checked) < _FEW_CELLS:
         yield "Hardly any labels were changed or confirmed one by one, so it has little to learn from."
 

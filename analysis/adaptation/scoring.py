@@ -10,6 +10,7 @@ from analysis.evaluation.classes import ORDER, grouped
 from analysis.evaluation.estimates import Estimate, pooled_share
 from analysis.evaluation.resampling import USUAL
 from analysis.labels import BLASTS, Label
+from analysis.methods.neural.model import Familiar
 from analysis.methods.neural.naming import name
 from analysis.methods.neural.network import Network
 from analysis.methods.neural.reference import Floats, Reference
@@ -42,16 +43,25 @@ class OnSite:
 
 def answers(embeddings: Floats, network: Network, reference: Reference, site: SiteModel | None) -> list[Answer]:
     """From the one view that is stored. An analysis looks at a doubtful cell four ways, and also at its colour."""
-    familiar = site.familiar(network.familiar) if site else network.familiar
-    strange = [familiar.strangeness(each) > network.thresholds.strangeness for each in embeddings]
-    return _named(reference.logits_of(embeddings), embeddings, strange, network, site)
+
+    def strange(familiar: Familiar) -> list[bool]:
+        return [familiar.strangeness(each) > network.thresholds.strangeness for each in embeddings]
+
+    odds, unfamiliar = softmax(reference.logits_of(embeddings), axis=1), strange(network.familiar)
+    if site:
+        odds = site.odds(odds, embeddings, unfamiliar, network.labels, network.thresholds)
+        unfamiliar = strange(site.familiar(network.familiar))
+    return _named(odds, unfamiliar, network)
 
 
 def on_reference(network: Network, reference: Reference, site: SiteModel | None) -> OnReference:
     """On the cells that are no anchors. A smear's figure is the exact mean over every way of drawing one."""
     rows = ~reference.anchor
     labels, embeddings = reference.labels[rows], reference.places[rows] @ reference.axes + reference.mean
-    given = _named(reference.logits[rows], embeddings, [False] * len(labels), network, site)
+    odds, strange = softmax(reference.logits[rows], axis=1), [False] * len(labels)
+    if site:
+        odds = site.odds(odds, embeddings, strange, network.labels, network.thresholds)
+    given = _named(odds, strange, network)
     (_, right, flagged), blasts = _compared(labels, given), np.isin(labels, list(BLASTS))
     pools = [(flagged[reference.healthy[rows] & np.isin(labels, list(kind))], n) for kind, n in USUAL.items()]
     return OnReference(
@@ -83,12 +93,7 @@ def on_site(cells: Signed, given: list[Answer]) -> OnSite:
     )
 
 
-def _named(
-    logits: Floats, embeddings: Floats, strange: list[bool], network: Network, site: SiteModel | None
-) -> list[Answer]:
-    odds = softmax(logits, axis=1)
-    if site:
-        odds = site.odds(odds, embeddings, network.labels, network.thresholds)
+def _named(odds: Floats, strange: list[bool], network: Network) -> list[Answer]:
     return [
         name(dict(zip(network.labels, row, strict=True)), network.thresholds, strange=unfamiliar)[::2]
         for row, unfamiliar in zip(odds.tolist(), strange, strict=True)

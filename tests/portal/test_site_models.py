@@ -1,6 +1,7 @@
 """The laboratory here calls drawn monocytes basophils, which the network would never do by itself."""
 
 from io import BytesIO
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,13 +9,16 @@ import pytest
 from analysis import methods
 from analysis.methods.neural.site import SiteModel as Fitted
 from analysis.methods.neural.site import read_site_model
+from tests.pyramids import PLACES, monolayer, write_slide
 from tests.slides import drawn
 from wbcportal.audit.models import Event
 from wbcportal.inspection.wording import details
 from wbcportal.jobs.worker import drain
 from wbcportal.lab.models import SiteModel
 from wbcportal.quality import fitting, signed_cells
+from wbcportal.review.merging import merge
 from wbcportal.smears.models import Embedding, Run, Smear
+from wbcportal.smears.slide_files import NotYet
 
 pytestmark = pytest.mark.usefixtures("no_pause")
 NETWORK = methods.shipped().model
@@ -24,6 +28,7 @@ WHY = {"reason": "Better on our stain"}
 @pytest.fixture
 def few_cells(monkeypatch):
     monkeypatch.setattr("analysis.adaptation.judging.FEWEST_CELLS", 12)
+    monkeypatch.setattr("analysis.adaptation.judging.FOLDS", 2)
 
 
 def taught(person, seed, cells=6, **order):
@@ -67,6 +72,9 @@ def test_a_site_model_applies_only_between_approval_and_roll_back(staff, patholo
     assert admin.get("validation/")["models"] == [NETWORK, version]
     assert read_site_model(BytesIO(admin.api.get(f"/api/v1/{path}file/").content)).version == version
 
+    assert "Several models are pooled" in admin.browser.get("/validation/").text
+    learnt, unseen = (Smear.objects.get(pk=smear).patient for smear in (signed[0], earlier))
+    merge(unseen, learnt, "One person", by=staff.user)  # which makes no new patient of one that it learnt from
     assert fitted(admin)["evidence"]["newcomers"]["in_use"]["agreement"]["n"] == 2
     assert "On new patients" in admin.browser.get("/site-model/").text
 
@@ -82,7 +90,8 @@ def test_a_site_model_applies_only_between_approval_and_roll_back(staff, patholo
 
 def laid_down(version, standing, network=NETWORK):
     """A row whose model changes nothing."""
-    model = Fitted(network, np.full((385, 16), version, np.float32) / 1000, np.zeros((0, 384), np.float32), False)
+    shift = np.full((385, 16), version / 1000, np.float32)
+    model = Fitted(network, shift, np.zeros((0, 384), np.float32), False, False)
     return SiteModel.objects.create(standing=standing, network=network, version=model.version, file=model.to_bytes())
 
 
@@ -151,6 +160,7 @@ def test_after_a_change_of_network_it_is_set_aside_and_refitted_from_the_images(
     assert "Site model out of date" in pathologist.browser.get("/").text
     assert "The network has changed" in pathologist.browser.get("/site-model/").text
 
+    monkeypatch.setattr("analysis.pipeline.SURVEY_SIDE", 20)  # as for a large image, which a survey reads reduced
     for _ in range(2):  # as each worker does when it starts
         fitting.prepare()
         drain()
@@ -159,6 +169,20 @@ def test_after_a_change_of_network_it_is_set_aside_and_refitted_from_the_images(
     monkeypatch.setattr(method, "embeddings", lambda *cell: pytest.fail("It looked at a cell twice."))
     again = signed_cells.signed_cells(lambda share: None).embeddings
     assert np.median([np.corrcoef(one, other)[0, 1] for one, other in zip(vectors, again, strict=True)]) > 0.95
+
+
+def test_the_cells_of_a_slide_are_read_again_and_smears_go_first_while_it_is_fetched(staff, tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(methods.shipped(), "model", "cellnet-0")
+        smear = staff.analysed([("film.svs", write_slide(tmp_path / "film.svs", [[monolayer()]]).read_bytes())])
+        assert staff.sign(smear, comment="A short count").status_code == 200
+    fetching, reported = Mock(side_effect=[NotYet, NotYet, *[None] * 99]), []
+    monkeypatch.setattr(signed_cells, "local_path", fetching)
+    cells = signed_cells.signed_cells(lambda share: reported.append(fetching.call_count))
+    assert {1, 2} <= set(reported)
+    stored = np.array([np.frombuffer(each.vector, "<f2") for each in Embedding.objects.all()], float)
+    assert len(cells) == len(PLACES)
+    assert np.median(np.corrcoef(cells.embeddings, stored)[: len(cells), len(cells) :].max(axis=1)) > 0.95
 
 
 def test_a_smear_does_not_wait_for_a_fit_and_a_failed_fit_shows_and_can_be_repeated(staff, admin, monkeypatch):

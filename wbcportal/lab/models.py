@@ -184,7 +184,7 @@ class SiteModel(models.Model):
     file = models.BinaryField()  # in the row, so that every worker has it once it is approved
     progress = models.FloatField(default=0)  # 0 to 1
     problem = models.TextField(blank=True)  # why it cannot be approved
-    evidence = models.JSONField(null=True)  # a `judging.Evidence`, and the ids of the patients `learnt_from`
+    evidence = models.JSONField(null=True)  # a `judging.Evidence`, and the ids of the smears `learnt_from`
     asked_by = models.CharField(max_length=150)
     asked_at = models.DateTimeField(default=timezone.now)
     decided_by = models.CharField(max_length=150, blank=True)  # last; the audit trail has each decision

@@ -19,6 +19,7 @@ from wbcportal.lab.models import SiteModel, Standing
 from wbcportal.lab.site_models import applied
 from wbcportal.quality.signed_cells import signed_cells
 from wbcportal.quality.site_models import refit_if_outdated
+from wbcportal.smears.models import Smear
 
 PAUSE_EVERY = 0.3  # seconds
 READING = 0.3  # the share of the progress that reading the cells makes up
@@ -46,7 +47,9 @@ def run(job: Job) -> None:
     cells, network = signed_cells(lambda share: progress(READING * share)), methods.shipped().network
     in_use, its_patients = None, []
     if (model := applied()) and model.evidence:
-        in_use, its_patients = read_site_model(BytesIO(model.file)), model.evidence["learnt_from"]
+        in_use = read_site_model(BytesIO(model.file))
+        its_smears = Smear.objects.filter(pk__in=model.evidence["learnt_from"])
+        its_patients = list(its_smears.values_list("patient", flat=True))  # as they are now, after any merge
     result: dict[str, Any]
     try:
         with threadpool_limits(1):
@@ -66,7 +69,7 @@ def run(job: Job) -> None:
             "problem": " ".join(evidence.refusals),
             "version": fitted.version,
             "file": fitted.to_bytes(),
-            "evidence": asdict(evidence) | {"learnt_from": np.unique(cells.patients).tolist()},
+            "evidence": asdict(evidence) | {"learnt_from": np.unique(cells.smears).tolist()},
         }
         summary = f"Fitted {'and refused ' * bool(evidence.refusals)}the site model {fitted.version}"
     with queue.saving(job):

@@ -16,9 +16,10 @@ from wbcportal.quality.models import LaterEmbedding
 from wbcportal.reports.models import Case
 from wbcportal.smears import packing
 from wbcportal.smears.examining import each
-from wbcportal.smears.models import Cell, Image, Smear, Status
+from wbcportal.smears.models import Cell, Image, Kind, Smear, Status
 from wbcportal.smears.readings import live_cells, standing
 from wbcportal.smears.referral import BLAST_GROUNDS
+from wbcportal.smears.slide_files import NotYet, local_path
 
 # These bound the work. Smears with blasts are rare, so they have a share of their own.
 MOST_CELLS, MOST_SMEARS = 10_000, 150  # with blasts, and as many without
@@ -75,7 +76,7 @@ def _rows(smear: Smear, ill: bool) -> Iterator[_Row]:
 
 
 def _embed(rows: list[_Row], progress: Progress) -> None:
-    """An image that cannot be read any more is logged, and its cells are left out."""
+    """An image that cannot be read any more is logged and left out. A slide that cannot be fetched fails the fit."""
     method, by_image = methods.shipped(), defaultdict(list)
     for row in rows:
         by_image[row.cell.image_id].append(row)
@@ -86,7 +87,10 @@ def _embed(rows: list[_Row], progress: Progress) -> None:
 
     for done, (pk, own) in enumerate(by_image.items()):
         progress(done / len(by_image))
-        for _, vectors in each([Image.objects.select_related("original").get(pk=pk)], look):
+        image = Image.objects.select_related("original").get(pk=pk)
+        while image.kind == Kind.REGION and _on_its_way(image):
+            progress(done / len(by_image))
+        for _, vectors in each([image], look, {image: image.calibrated}):
             kept = []
             for row, vector in zip(own, vectors, strict=True):
                 row.vector = packing.pack_floats(vector)
@@ -94,3 +98,12 @@ def _embed(rows: list[_Row], progress: Progress) -> None:
             LaterEmbedding.objects.bulk_create(
                 kept, update_conflicts=True, unique_fields=["cell"], update_fields=["network", "vector"]
             )
+
+
+def _on_its_way(region: Image) -> bool:
+    """Waits a little for its slide, which can take minutes to fetch. No smear's analysis should wait for that."""
+    try:
+        local_path(region.original, patience=0.25)
+    except NotYet:
+        return True
+    return False

@@ -44,7 +44,8 @@ def facts(found: Validation) -> list[tuple[str, str]]:
 
 
 def caveat(found: Validation) -> str:
-    return INDEPENDENT if found.reference == MANUAL else BIAS
+    pooled = " Several models are pooled here; to validate one, choose the days on which it was in use."
+    return (INDEPENDENT if found.reference == MANUAL else BIAS) + pooled * (len(found.models) > 1)
 
 
 def sections(found: Validation) -> Iterator[Section]:

@@ -35,7 +35,7 @@ class Answer:
 class Network:
     def __init__(self, folder: Path = model.SHIPPED) -> None:
         self.version, self.labels, self.thresholds = model.read_settings(folder)
-        self.familiar = model.read_familiar(folder)
+        self.familiar = self._learnt = model.read_familiar(folder)
         self._session = model.session(folder / model.CELL)
         self._site: SiteModel | None = None
 
@@ -74,7 +74,8 @@ class Network:
         odds = np.mean([answer.probabilities for answer in answers], axis=0, keepdims=True)
         if self._site:
             embedding = np.mean([answer.embedding for answer in answers], axis=0, keepdims=True)
-            odds = self._site.odds(odds, embedding, self.labels, self.thresholds)
+            strange = self._learnt.strangeness(first.embedding) > self.thresholds.strangeness
+            odds = self._site.odds(odds, embedding, strange, self.labels, self.thresholds)
         apl_score = sum(answer.apl_score for answer in answers) / len(answers)
         return replace(first, odds=dict(zip(self.labels, odds[0].tolist(), strict=True)), apl_score=apl_score)
 

@@ -25,6 +25,11 @@ EMBEDDINGS = REFERENCE.places @ REFERENCE.axes + REFERENCE.mean
 STAIN = 3 * REFERENCE.axes[70:].sum(axis=0) / 5
 
 
+@pytest.fixture(autouse=True)
+def two_folds(monkeypatch):
+    monkeypatch.setattr(judging, "FOLDS", 2)
+
+
 def cells_of(label, count, start=0):
     own = REFERENCE.anchor & (REFERENCE.labels == label) & (REFERENCE.logits.argmax(1) == NETWORK.labels.index(label))
     return EMBEDDINGS[own][start : start + count]
@@ -51,6 +56,7 @@ def test_it_learns_a_stain_on_patients_that_it_never_saw_and_leaves_other_stains
     site, evidence = judging.candidate(signed(cells, ["basophil"] * 60 + ["lymphocyte"] * 60), NETWORK, REFERENCE)
     before, after = (evidence.site[key].classes["basophil"].value for key in ("network", "candidate"))
     assert before < 0.1 and after > 0.9
+    assert (site.knows_lymphocytes, site.knows_blasts) == (True, False)
     assert evidence.refusals == [] and "5 patients are too few" in evidence.cautions[0]
     assert labels_by(site, cells_of("eosinophil", 30, 60)).count(Label.EOSINOPHIL) >= 28
 
@@ -73,7 +79,7 @@ def test_the_model_in_use_is_scored_only_on_patients_that_it_did_not_learn_from(
 
 
 def test_labels_that_would_flag_normal_smears_are_refused():
-    cells = signed(cells_of("lymphocyte", 400), ["blast"] * 400, ill=True, patients=1)
+    cells = signed(cells_of("monocyte", 200), ["blast"] * 200, ill=True, patients=1)
     evidence = judging.candidate(cells, NETWORK, REFERENCE)[1]
     assert any("flags more normal smears" in refusal for refusal in evidence.refusals)
     assert "only cells could be held out" in evidence.cautions[0]
@@ -87,14 +93,26 @@ def test_a_site_without_blasts_keeps_every_one_even_if_it_calls_them_lymphocytes
     assert labels_by(replace(site, knows_blasts=True), blasts).count(Label.BLAST) < before.sum() / 2
 
 
+def test_a_site_without_lymphocytes_keeps_those_that_the_network_is_sure_of_and_finds_familiar():
+    cells = cells_of("lymphocyte", 200)
+    site = fit(signed(cells, ["blast"] * 200, ill=True), NETWORK, REFERENCE)
+    sure = cells[softmax(REFERENCE.logits_of(cells), axis=1).max(axis=1) > 0.8]
+    assert len(sure) > 100 and labels_by(site, sure) == labels_by(None, sure)
+    assert labels_by(replace(site, knows_lymphocytes=True), sure).count(Label.BLAST) > 50
+    own = softmax(REFERENCE.logits_of(sure), axis=1)
+    strange = site.odds(own, sure, True, NETWORK.labels, NETWORK.thresholds)
+    assert (strange[:, NETWORK.labels.index(Label.BLAST)] > 0.5).sum() > 50
+
+
 @settings(max_examples=25, derandomize=True, deadline=None)
-@given(st.integers(0, 2**32), st.floats(0, 50), st.booleans())
-def test_no_site_model_makes_a_blast_pass_for_normal_or_lowers_the_apl_pool(seed, size, knows_blasts):
+@given(st.integers(0, 2**32), st.floats(0, 50), st.booleans(), st.booleans())
+def test_no_site_model_makes_a_blast_pass_for_normal_or_lowers_the_apl_pool(seed, size, knows_blasts, knows_others):
     rng = np.random.default_rng(seed)
     rows = rng.choice(len(EMBEDDINGS), 100)
-    site = SiteModel("", size * rng.standard_normal((385, 16), np.float32), np.zeros((0, 384)), knows_blasts)
+    shift = size * rng.standard_normal((385, 16), np.float32)
+    site = SiteModel("", shift, np.zeros((0, 384)), knows_blasts, knows_others)
     own = softmax(REFERENCE.logits[rows], axis=1)
-    odds = site.odds(own, EMBEDDINGS[rows], NETWORK.labels, NETWORK.thresholds)
+    odds = site.odds(own, EMBEDDINGS[rows], False, NETWORK.labels, NETWORK.thresholds)
     assert (odds >= 0).all() and (odds.sum(axis=1) < 1.0001).all()
     for was, now in zip(
         *([dict(zip(NETWORK.labels, row, strict=True)) for row in each.tolist()] for each in (own, odds)), strict=True
@@ -139,7 +157,7 @@ def test_the_sites_own_look_becomes_familiar_but_no_other():
 def to_basophils():
     shift = np.zeros((385, 16), np.float32)
     shift[-1, NETWORK.labels.index(Label.BASOPHIL)] = 30
-    return SiteModel(NETWORK.version, shift, np.zeros((0, 384), np.float32), False)
+    return SiteModel(NETWORK.version, shift, np.zeros((0, 384), np.float32), False, False)
 
 
 def test_an_analysis_takes_a_site_models_file_as_its_method(to_basophils, tmp_path):

@@ -10,6 +10,7 @@ from analysis import pipeline
 from analysis.labels import Label
 from analysis.methods.neural import model
 from analysis.methods.neural.network import Answer, Network
+from analysis.methods.neural.reference import read_reference
 from analysis.methods.window import PIXELS, Window, from_middle
 from analysis.training import cli
 from analysis.training.specimens import Specimen
@@ -41,8 +42,15 @@ def tree(folder, each):
     return folder
 
 
-def test_it_makes_a_calibrated_model_that_the_engine_can_use(tmp_path, capsys):
-    data, out = tree(tmp_path / "data", 60), tmp_path / "model"
+def test_it_makes_a_calibrated_model_that_the_engine_can_use(tmp_path, capsys, monkeypatch):
+    for name, few in (
+        ("recipe._FEWEST_HELD_OUT", 3),
+        ("calibration._FAMILIAR_CELLS", 60),
+        ("reference._ANCHORS_A_CELL", 1),
+        ("reference._CHECKS_A_CELL", 1),
+    ):
+        monkeypatch.setattr(f"analysis.training.neural.{name}", few)
+    data, out = tree(tmp_path / "data", 20), tmp_path / "model"
     assert train(data, "--out", out, "--views", 64, "--finder-views", 32) == 0
     settings = json.loads((out / model.SETTINGS).read_text())
     assert settings["version"] in capsys.readouterr().out
@@ -51,6 +59,7 @@ def test_it_makes_a_calibrated_model_that_the_engine_can_use(tmp_path, capsys):
     assert sorted(path.name for path in out.iterdir()) == sorted(
         p.name for p in model.SHIPPED.iterdir() if p.suffix != ".md"
     )
+    assert set(read_reference(out).anchor) == {True, False}
     result = pipeline.analyse([data / "train/blast"], str(out))
     assert (result.model, result.summary.flags.aml) == (settings["version"], "aml_suspected")
     assert train(data, "--out", out) == 2  # it will not write over a model
