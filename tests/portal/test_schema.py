@@ -3,8 +3,9 @@
 import pytest
 import schemathesis
 from django.core.management import call_command
+from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
-from django.db import transaction
+from django.db import close_old_connections, transaction
 from drf_spectacular.management.commands.spectacular import Command
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -40,9 +41,19 @@ def records(db):
     ]
 
 
-def test_every_call_answers_as_the_schema_says(records, subtests):
+@pytest.fixture
+def application():
+    """As Django's own test client does, it leaves open the connection that holds the test's transaction."""
+    for signal in (request_started, request_finished):
+        signal.disconnect(close_old_connections)
+    yield get_wsgi_application()
+    for signal in (request_started, request_finished):
+        signal.connect(close_old_connections)
+
+
+def test_every_call_answers_as_the_schema_says(records, application, subtests):
     person, known_ids = records
-    schema = schemathesis.openapi.from_wsgi("/api/v1/schema/?format=json", get_wsgi_application())
+    schema = schemathesis.openapi.from_wsgi("/api/v1/schema/?format=json", application)
 
     @settings(
         max_examples=EXAMPLES,
