@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+from copy import copy
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -146,6 +147,16 @@ def test_a_file_that_the_store_or_the_pool_loses_stays_in_the_backups(first, sta
         run("backup")
 
 
+def test_a_file_that_the_backups_disk_has_spoilt_is_mended_on_its_day(first, run, monkeypatch):
+    spoilt = next(first.pool.glob(f"*/*/{Original.objects.get().sha256}"))
+    spoilt.write_bytes(bytes(spoilt.stat().st_size))
+    now = timezone.now()
+    its_day = now + timedelta(days=(int(spoilt.name[:2], 16) - now.toordinal()) % files.REREAD_EVERY)
+    monkeypatch.setattr(timezone, "now", lambda: its_day)
+    run("backup")
+    files.check(first)
+
+
 def test_a_backup_starts_again_if_the_portal_replaces_a_file_meanwhile(first, staff, run, place, monkeypatch):
     original, stored = Original.objects.get(smear=staff.smear_of({"lymphocyte": 1})), files.stored
 
@@ -158,7 +169,11 @@ def test_a_backup_starts_again_if_the_portal_replaces_a_file_meanwhile(first, st
         return stored(prefix)
 
     monkeypatch.setattr(files, "stored", replaced_first)
+    opened, open_stored = [], default_storage.open
+    monkeypatch.setattr(files, "default_storage", store := copy(default_storage._wrapped))
+    store.open = lambda name: opened.append(name) or open_stored(name)
     run("backup")
+    assert opened.count("moved") == 1
     assert b'"moved"' in gzip.decompress((backups_in(place)[0].path / folder.TABLES).read_bytes())
 
 

@@ -1,6 +1,8 @@
 """Backups and upgrades of an earlier release's data. test_production.py moves a portal that is at work."""
 
+import json
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -44,6 +46,19 @@ def test_an_older_releases_data_is_backed_up_restored_and_copied_before_its_upgr
     database = new.folder / "wbcportal.sqlite3"
     assert query(database, "SELECT snapshot FROM smears_report") == snapshots
     assert query(database, "SELECT count(*) FROM reports_case") == [(1,)]  # a later migration's work
+
+    # One spoilt image does not cost the rest. Here the data folder has outlived its database.
+    (spoilt,) = backups.glob(f"stored-files/*/*/{query(database, 'SELECT sha256 FROM smears_original')[0][0]}")
+    spoilt.write_bytes(bytes(spoilt.stat().st_size))
+    (plan := new.folder / "nightly-backup.json").write_text(json.dumps({"folder": str(backups)}))
+    shutil.rmtree(new.folder / "files")
+    for path in [*new.folder.glob("wbcportal.sqlite3*"), new.folder / "audit.key"]:
+        path.unlink()
+    restored = new.run("restore", backups, "--passphrase-stdin", "--without-damaged-files", stdin=PASSWORD)
+    assert "left out: 2." in restored.stdout, restored.stderr  # both smears have that image
+    faults = re.findall("Smear .*", new.run("verify").stdout)
+    assert [fault.endswith(f"{spoilt.name} is missing.") for fault in faults] == [True, True]
+    assert not json.loads(plan.read_text())["folder"]
 
     query(database, "INSERT INTO django_migrations (app, name, applied) VALUES ('smears', '9999_later', '2100-01-01')")
     assert "newer release" in new.run("worker").stderr

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +13,12 @@ from typing import NamedTuple
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.utils import timezone
 
 from wbcportal.backup.folder import LISTING, POOL, Backup, discard, durably, sha256_of
 
 CHUNK = 1 << 23
+REREAD_EVERY = 32  # days, since a disk may spoil a file and keep its size
 
 
 class Entry(NamedTuple):
@@ -48,9 +50,17 @@ def listed(backup: Backup) -> Iterator[Entry]:
 class Copier:
     """Copies what the last backup lacks. Names are kept in a temporary database, since there may be 100 million."""
 
-    def __init__(self, pool: Path, index: sqlite3.Connection, note: Callable[[str], object]) -> None:
-        self.pool, self.index, self.note = pool, index, note
+    def __init__(self, pool: Path, index: sqlite3.Connection) -> None:
+        self.pool, self.index, self.today = pool, index, timezone.now().toordinal()
         self.files = self.copied = 0
+
+    @contextmanager
+    def listing(self, draft: Path) -> Iterator[None]:
+        """One attempt. What it copies, the next need not."""
+        with durably(draft / LISTING) as file, gzip.open(file, "wt", compresslevel=1, encoding="ascii") as lines:
+            self.note, self.files = lines.write, 0
+            self.index.execute("DELETE FROM wanted")
+            yield
 
     def copy(self, files: Iterable[tuple[str, int, float]]) -> None:
         for name, size, modified in files:
@@ -80,9 +90,10 @@ class Copier:
 
     def _earlier(self, name: str) -> Entry | None:
         row = self.index.execute("SELECT * FROM earlier WHERE name = ?", [name]).fetchone()
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             if row and _place(self.pool, (entry := Entry(*row)).sha256).stat().st_size == entry.size:
-                return entry
+                its_turn = int(entry.sha256[:2], 16) % REREAD_EVERY == self.today % REREAD_EVERY
+                return entry if not its_turn or _is_whole(self.pool, entry) else None
         return None
 
     def _copy(self, name: str, modified: float) -> Entry | None:
@@ -98,40 +109,47 @@ class Copier:
         (place := _place(self.pool, digest.hexdigest())).parent.mkdir(parents=True, exist_ok=True)
         draft.replace(place)
         self.copied += 1
-        return Entry(name, size, modified, digest.hexdigest())
+        entry = Entry(name, size, modified, digest.hexdigest())
+        self.index.execute("INSERT OR REPLACE INTO earlier VALUES (?, ?, ?, ?)", entry)
+        return entry
 
 
 @contextmanager
-def copying(draft: Path, last: Backup | None) -> Iterator[Copier]:
-    with (
-        closing(sqlite3.connect("")) as index,
-        durably(draft / LISTING) as file,
-        gzip.open(file, "wt", compresslevel=1, encoding="ascii") as listing,
-    ):
+def copying(place: Path, last: Backup | None) -> Iterator[Copier]:
+    with closing(sqlite3.connect("")) as index:
         index.execute("CREATE TABLE earlier (name PRIMARY KEY, size, modified, sha256) WITHOUT ROWID")
         index.execute("CREATE TABLE wanted (name PRIMARY KEY) WITHOUT ROWID")
         index.executemany("INSERT OR REPLACE INTO earlier VALUES (?, ?, ?, ?)", listed(last) if last else [])
-        yield Copier(draft.with_name(POOL), index, listing.write)
+        yield Copier(place / POOL, index)
 
 
 def check(backup: Backup) -> None:
     """Reads every file."""
     faults, first = 0, None
     for entry in listed(backup):
-        if not (place := _place(backup.pool, entry.sha256)).exists() or sha256_of(place) != entry.sha256:
-            faults, first = faults + 1, first or place
+        if not _is_whole(backup.pool, entry):
+            faults, first = faults + 1, first or _place(backup.pool, entry.sha256)
     if faults:
-        raise backup.damaged(f"stored files are missing or changed ({faults:,}), first of them {first}")
+        raise backup.damaged(
+            f"stored files are missing, changed or unreadable ({faults:,}), first of them {first}. If the portal "
+            "still runs, delete that file and back up again. If not, --without-damaged-files restores all the rest"
+        )
 
 
-def put_back(backup: Backup) -> None:
+def put_back(backup: Backup, *, checked: bool) -> int:
+    """Gives how many damaged files it left out."""
+    left_out = 0
     for entry in listed(backup):
         with suppress(FileNotFoundError), default_storage.open(entry.name) as there:
             if hashlib.file_digest(there, "sha256").hexdigest() == entry.sha256:
                 continue
+        if not checked and not _is_whole(backup.pool, entry):
+            left_out += 1
+            continue
         default_storage.delete(entry.name)
         with _place(backup.pool, entry.sha256).open("rb") as file:
             default_storage.save(entry.name, File(file))
+    return left_out
 
 
 def forget(old: list[Backup], kept: list[Backup]) -> None:
@@ -147,6 +165,13 @@ def forget(old: list[Backup], kept: list[Backup]) -> None:
             discard(backup)
         for (sha256,) in index.execute("SELECT sha256 FROM unused"):
             _place(kept[0].pool, sha256).unlink(missing_ok=True)
+
+
+def _is_whole(pool: Path, entry: Entry) -> bool:
+    try:
+        return sha256_of(_place(pool, entry.sha256)) == entry.sha256
+    except OSError:
+        return False
 
 
 def _place(pool: Path, sha256: str) -> Path:

@@ -59,10 +59,11 @@ def back_up_database(place: Path) -> Backup:
 
 def _make(place: Path, lock: keys.Lock, last: Backup | None, portal: str) -> Backup:
     try:
-        for _ in range(ATTEMPTS):
-            facts, overtaken = _write(draft := folder.begin(place), last)
-            if not overtaken:
-                break
+        with files.copying(place, last) as copier:
+            for _ in range(ATTEMPTS):
+                facts, overtaken = _write(draft := folder.begin(place), copier)
+                if not overtaken:
+                    break
         with folder.durably(draft / folder.KEYS) as file:
             file.write(keys.encrypt(lock))
         return folder.finish(draft, {"portal": portal} | facts)
@@ -70,7 +71,7 @@ def _make(place: Path, lock: keys.Lock, last: Backup | None, portal: str) -> Bac
         folder.discard_draft(place)  # on a full disk it takes the room of the next attempt
 
 
-def _write(draft: Path, last: Backup | None) -> tuple[dict[str, Any], bool]:
+def _write(draft: Path, copier: files.Copier) -> tuple[dict[str, Any], bool]:
     """The checkpoints come before the tables, and the files after, so that neither names what the other lacks.
 
     Also says whether the portal deleted a file between the reading of its row and its own turn.
@@ -78,7 +79,7 @@ def _write(draft: Path, last: Backup | None) -> tuple[dict[str, Any], bool]:
     migrations, audit = tables.applied(), f"{checkpoints.FOLDER}/"
     with suppress(OSError):  # the store may be full, which is no time to go without a backup
         chain.checkpoint()
-    with files.copying(draft, last) as copier:
+    with copier.listing(draft):
         copier.copy(files.stored(audit))
         with one_moment():
             taken_at, rows = timezone.now(), tables.dump(draft / folder.TABLES, migrations)

@@ -9,14 +9,14 @@ from django.core.management import call_command
 from django.db import connection, transaction
 
 from wbcportal.audit import chain, checkpoints, seals, trail, triggers
-from wbcportal.backup import files, folder, history, keys, tables
+from wbcportal.backup import files, folder, history, keys, nightly, tables
 from wbcportal.backup.folder import Backup, BackupFault, restoring_marker
 from wbcportal.jobs.models import Job, State
 from wbcportal.jobs.sweeper import bury, living_workers
 from wbcportal.reports import outbox
 
 
-def check(backup: Backup, passphrase: str | None) -> dict[str, bytes]:
+def check(backup: Backup, passphrase: str | None, *, every_file: bool = True) -> dict[str, bytes]:
     """Reads all of it, and changes nothing. Gives its keys."""
     backup.check()
     if not tables.known(_migrations(backup)):
@@ -24,7 +24,8 @@ def check(backup: Backup, passphrase: str | None) -> dict[str, bytes]:
     if not is_whole_portal(backup):
         return {}
     unlocked = {} if passphrase is None else keys.decrypt((backup.path / folder.KEYS).read_bytes(), passphrase)
-    files.check(backup)
+    if every_file:
+        files.check(backup)
     return unlocked
 
 
@@ -33,12 +34,16 @@ def is_whole_portal(backup: Backup) -> bool:
     return folder.LISTING in backup.manifest.get("parts", [])
 
 
-def restore(backup: Backup, passphrase: str | None) -> None:
-    """With no passphrase, the trail goes on under a new key unless its own is here."""
+def restore(backup: Backup, passphrase: str | None, *, every_file: bool = True) -> int:
+    """With no passphrase, the trail goes on under a new key unless its own is here.
+
+    Unless `every_file` must be whole, it leaves out those that are not, and gives their number.
+    """
+    left_out = 0
     resumed = restoring_marker().exists() and restoring_marker().read_text() == _database()
     if not resumed:
         _require_no_data()
-    unlocked = check(backup, passphrase)
+    unlocked = check(backup, passphrase, every_file=every_file)
     if is_whole_portal(backup) and not resumed:
         _require_no_other_trail(backup)
     if unlocked and settings.AUDIT_KEY and seals.read_key() != unlocked["audit.key"]:
@@ -49,12 +54,14 @@ def restore(backup: Backup, passphrase: str | None) -> None:
     tables.load(backup.path / folder.TABLES, _migrations(backup))
     if is_whole_portal(backup):
         _put_back_keys(unlocked)
-        files.put_back(backup)
+        left_out = files.put_back(backup, checked=every_file)
         call_command("migrate", verbosity=0, skip_checks=True)
-        _resume(backup, key_lost=not unlocked)
+        nightly.keep(folder="")  # in a data folder that outlived its database, they would thin out later backups
+        _resume(backup, left_out, key_lost=not unlocked)
     else:  # it stays unmigrated, for the release that it came from
         triggers.install(connection.alias)
     restoring_marker().unlink()
+    return left_out
 
 
 def _require_no_data() -> None:
@@ -91,7 +98,7 @@ def _put_back_keys(unlocked: dict[str, bytes]) -> None:
 
 
 @transaction.atomic
-def _resume(backup: Backup, *, key_lost: bool) -> None:
+def _resume(backup: Backup, left_out: int, *, key_lost: bool) -> None:
     try:
         chain.key()
     except seals.KeyFault:
@@ -104,7 +111,10 @@ def _resume(backup: Backup, *, key_lost: bool) -> None:
         bury(worker, None)
     living_workers().delete()
     taken_at = datetime.fromisoformat(backup.manifest["taken_at"])
-    trail.record(trail.COMMAND_LINE, history.RESTORED, f"Restored the backup of {taken_at:%Y-%m-%d %H:%M} UTC")
+    summary = f"Restored the backup of {taken_at:%Y-%m-%d %H:%M} UTC"
+    trail.record(
+        trail.COMMAND_LINE, history.RESTORED, summary + f", without {left_out:,} of its files" * bool(left_out)
+    )
 
 
 def _migrations(backup: Backup) -> list[tables.Migration]:
