@@ -1,10 +1,10 @@
 # The portal behind a TLS proxy, on PostgreSQL and Redis. See docs/deployment.md.
 x-portal: &portal
   build: .
-  image: wbcportal
   pull_policy: build
   environment:
-    DATABASE_URL: postgres://wbcportal:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}@postgres/wbcportal
+    DATABASE_URL: postgres://wbcportal@postgres/wbcportal
+    PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env} # in a URL, a / or # would break it
     REDIS_URL: redis://redis/0
     WBC_URL: ${WBC_URL:?set WBC_URL in .env to the https address that users open}
     WBC_PROXIES: ${WBC_PROXIES:-1}
@@ -18,7 +18,8 @@ x-portal: &portal
     WBC_S3_ACCESS_KEY: ${WBC_S3_ACCESS_KEY:-}
     WBC_S3_SECRET_KEY: ${WBC_S3_SECRET_KEY:-}
     WBC_S3_REGION: ${WBC_S3_REGION:-}
-  volumes: [data:/data]
+  # Read-only, so that a backup from any service but the scheduler fails, and does not vanish with its container.
+  volumes: [data:/data, "${WBC_BACKUPS:-backups}:/backups:ro"]
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -67,13 +68,20 @@ services:
     command: wbcportal scheduler
     volumes: [data:/data, "${WBC_BACKUPS:-backups}:/backups"]
     healthcheck: *pulse
+  watch:
+    <<: *portal
+    profiles: [camera]
+    command: wbcportal watch /camera
+    volumes: [data:/data, "${WBC_CAMERA:-/mnt/camera}:/camera:ro,rslave"] # so that it sees a share that is mounted later
+    healthcheck: *pulse
 
   postgres:
     image: postgres:17
     environment:
       POSTGRES_USER: wbcportal
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
-    command: postgres -c log_min_error_statement=panic -c log_error_verbosity=terse # or its log would quote records
+    # Each web process keeps eight connections. A fuller log would quote records.
+    command: postgres -c max_connections=300 -c log_min_error_statement=panic -c log_error_verbosity=terse
     volumes: [database:/var/lib/postgresql/data]
     shm_size: 256mb
     healthcheck: { test: pg_isready --host 127.0.0.1 --username wbcportal, interval: 3s, retries: 20 }

@@ -82,9 +82,9 @@ class Compose:
         self.stack, self.folder = stack, folder
         self.ports = {name: spare_port() for name in ("http", "https", "web", "redis")}
         self.url = f"https://localhost:{self.ports['https']}"
-        self.dotenv = {"POSTGRES_PASSWORD": "unused", "WBC_URL": self.url} | dotenv
+        self.dotenv = {"POSTGRES_PASSWORD": "unused", "WBC_URL": f"{self.url}/"} | dotenv
         self.addresses = {
-            "postgres://wbcportal:unused@postgres/wbcportal": database_url,
+            "postgres://wbcportal@postgres/wbcportal": database_url,
             "redis://redis/": f"redis://127.0.0.1:{self.ports['redis']}/",
             **dict.fromkeys(("0.0.0.0:8000", "127.0.0.1:8000", "web:8000"), f"127.0.0.1:{self.ports['web']}"),
             "/etc/caddy": str(folder),
@@ -134,6 +134,7 @@ class Compose:
         proxy, config = self.machine("proxy"), self.folder / "Caddyfile"
         proxy.env |= dict.fromkeys(("XDG_DATA_HOME", "XDG_CONFIG_HOME"), proxy.env["HOME"])
         listen = f"admin off\n\tdefault_bind 127.0.0.1\n\thttp_port {self.ports['http']}"
+        listen += f"\n\thttps_port {self.ports['https']}"
         config.write_text(self._local((ROOT / "deploy/Caddyfile").read_text()).replace("admin off", listen))
         adapted = json.loads(subprocess.check_output([program("caddy"), "adapt", "--config", config], env=proxy.env))
         policies = adapted["apps"]["tls"]["automation"]["policies"]

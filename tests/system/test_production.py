@@ -64,9 +64,9 @@ def test_a_portal_at_work_moves_to_the_production_stack_survives_faults_there_an
     database = stack.enter_context(psycopg.connect(url := stack.enter_context(postgresql()), autocommit=True))
     compose = Compose(stack, tmp_path / "compose", url, **bucket())
     assert compose.start("migrate").wait() == 0
-    assert "Nothing goes to the LIS" in succeed(compose.machine("scheduler"), "restore", backups, "--passphrase-stdin")
+    assert "Nothing goes to the LIS" in succeed(compose.machine("migrate"), "restore", backups, "--passphrase-stdin")
     for key in ("audit", "secret"):
-        compose.dotenv[f"WBC_{key.upper()}_KEY"] = (compose.machine("scheduler").folder / f"{key}.key").read_text()
+        compose.dotenv[f"WBC_{key.upper()}_KEY"] = (compose.machine("migrate").folder / f"{key}.key").read_text()
     broker, workers = compose.start_redis(), {name: compose.start("worker", name) for name in ("one", "two")}
     compose.start("web"), compose.start("scheduler")
     authority = compose.start_proxy()
@@ -157,7 +157,11 @@ def test_compose_accepts_the_file_and_has_no_default_secret():
         return subprocess.run(command, cwd=ROOT, env={"PATH": os.environ["PATH"]} | dotenv, capture_output=True)
 
     assert b"set POSTGRES_PASSWORD" in config(WBC_URL="https://localhost").stderr
-    services = json.loads(config(WBC_URL="https://localhost", POSTGRES_PASSWORD="x").stdout)["services"]
+    given = config(WBC_URL="https://localhost", POSTGRES_PASSWORD="x", COMPOSE_PROFILES="camera")
+    services = json.loads(given.stdout)["services"]
+    assert list(services["migrate"]["depends_on"]) == ["postgres"]  # so it can finish a restore that blocks the rest
+    backups = {name: v for name, each in services.items() for v in each.get("volumes", []) if v["target"] == "/backups"}
+    assert [name for name in sorted(backups) if backups[name].get("read_only")] == ["migrate", "web", "worker"]
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
     assert [name for name, each in services.items() if [p for p in each.get("ports", []) if "host_ip" not in p]] == [
         "proxy"

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from wbcportal.intake import watching
 from wbcportal.intake.models import Watch
 from wbcportal.intake.watching import QUIET, SETTLE, Watcher
+from wbcportal.jobs.sweeper import pulse
 from wbcportal.ops import installation
 
 REST = 5  # times as long as a look at the folder takes, so that a huge one does not keep its share busy
@@ -73,6 +74,7 @@ class Command(BaseCommand):
             try:
                 close_old_connections()
                 fates, troubles = watcher.poll(), watcher.troubles
+                pulse()
             except OSError as error:
                 troubles = {f"The folder cannot be read: {error.strerror}."}
             except Error:
