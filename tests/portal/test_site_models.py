@@ -168,7 +168,7 @@ def test_after_a_change_of_network_it_is_set_aside_and_refitted_from_the_images(
     assert (new["standing"], new["network"], old["outdated"]) == ("waiting", NETWORK, True)
     monkeypatch.setattr(method, "embeddings", lambda *cell: pytest.fail("It looked at a cell twice."))
     again = signed_cells.signed_cells(lambda share: None).embeddings
-    assert np.median([np.corrcoef(one, other)[0, 1] for one, other in zip(vectors, again, strict=True)]) > 0.95
+    assert np.median([np.corrcoef(one, other)[0, 1] for one, other in zip(vectors, again, strict=True)]) > 0.995
 
 
 def test_the_cells_of_a_slide_are_read_again_and_smears_go_first_while_it_is_fetched(staff, tmp_path, monkeypatch):
