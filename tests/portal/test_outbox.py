@@ -19,9 +19,8 @@ TALLY = {"segmented_neutrophil": 60, "lymphocyte": 40}
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    """The worker goes to sleep when nothing is due, and a stall is short."""
+    """The worker goes to sleep when nothing is due."""
     monkeypatch.setattr(queue, "SOON", 0)
-    monkeypatch.setattr(mllp, "PATIENCE", 1)
 
 
 @pytest.fixture
@@ -73,11 +72,13 @@ def test_a_signed_report_is_delivered_once_and_is_the_same_as_its_download(staff
         ("CR", "answered CR"),
     ],
 )
-def test_a_failure_is_shown_and_retried_and_nothing_overtakes_it(staff, admin, lis, cue, problem):
+def test_a_failure_is_shown_and_retried_and_nothing_overtakes_it(staff, admin, lis, cue, problem, monkeypatch):
     for accession in ("S1", "S2", "S3"):
         signed(staff, accession)
     lis.cues = [cue, "trickle", "CA"]
-    drain()
+    with monkeypatch.context() as short:
+        short.setattr(mllp, "PATIENCE", 0.5 if cue == "stall" else mllp.PATIENCE)
+        drain()
     assert problem in outbox(admin)[0]["problem"]
     assert problem in admin.browser.get("/lis/").text
     assert "not reaching the LIS" in admin.browser.get("/cohorts/").text
