@@ -3,11 +3,11 @@
 import subprocess
 from contextlib import ExitStack, contextmanager
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.packing import zipped
 from tests.slides import drawn
+from tests.system.accessibility import violations
 from tests.system.portal import COMMAND, PASSWORD, wait_for
 
 LIST = """Morning round
@@ -36,7 +36,7 @@ def watching(portal, folder):
 
 
 def look(page):
-    assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
+    assert violations(page) == []
 
 
 def test_from_a_list_to_filed_images(portal, open_page, tmp_path):

@@ -12,13 +12,12 @@ import numpy as np
 import psutil
 import pytest
 import requests
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from analysis.results import Layout
 from tests.slides import drawn
+from tests.system.accessibility import violations
 from tests.system.portal import PASSWORD, Portal
-from tests.system.test_station import WCAG
 
 PHONE = {"viewport": {"width": 390, "height": 750}, "has_touch": True, "is_mobile": True, "ignore_https_errors": True}
 GREY = cv2.imencode(".jpg", np.full((900, 1200, 3), 9, np.uint8))[1].tobytes()
@@ -45,8 +44,7 @@ def status_of(portal, path, source="127.0.0.1", method="GET", **headers):
 
 
 def check(page):
-    found = Axe().run(page, options=WCAG).response["violations"]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
+    assert violations(page) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 

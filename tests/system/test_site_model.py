@@ -1,12 +1,11 @@
 """A pathologist fits, approves and rolls back a site model in Chromium."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.slides import drawn
+from tests.system.accessibility import violations
 from tests.system.portal import PASSWORD
 from tests.system.test_browser import button, enter
-from tests.system.test_station import WCAG
 
 
 def test_a_pathologist_fits_approves_and_rolls_back_a_site_model(portal, open_page):
@@ -20,7 +19,7 @@ def test_a_pathologist_fits_approves_and_rolls_back_a_site_model(portal, open_pa
         page.get_by_role("link", name="Site model").click()
         button(page, "Fit a site model").click()
         expect(page.get_by_text("2 patients are too few")).to_be_visible()
-        assert [each["id"] for each in Axe().run(page, options=WCAG).response["violations"]] == []
+        assert violations(page) == []
 
         page.locator("#deciding-reason").fill("No worse <b>here</b>")
         button(page, "Approve").click()

@@ -2,13 +2,12 @@
 
 import re
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.pyramids import FIELD, PLACES, film, write_slide
+from tests.system.accessibility import violations
 from tests.system.portal import PASSWORD
 from tests.system.test_browser import button, drop, enter, region
-from tests.system.test_station import WCAG
 
 ON_SCREEN = (
     """(svg, [x, y]) => { const at = new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()); return [at.x, at.y]; }"""
@@ -39,7 +38,7 @@ def test_a_slide_is_sent_over_a_bad_connection_counted_and_looked_over(portal, o
         viewer = region(page, "Field viewer")
         expect(viewer.locator("polygon.outline")).to_have_count(36)
         expect(viewer.locator(".scale-bar")).to_have_text(re.compile(r"^(500|200) µm"))
-        assert [each["id"] for each in Axe().run(page, options=WCAG).response["violations"]] == []
+        assert violations(page) == []
 
         button(viewer, "Read here").click()
         page.mouse.click(*viewer.locator("svg").evaluate(ON_SCREEN, [6 * FIELD + PLACES[4][0], PLACES[4][1]]))

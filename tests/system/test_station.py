@@ -5,17 +5,16 @@ import time
 from uuid import uuid4
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from analysis.results import Layout
 from tests.slides import drawn, overlapping
+from tests.system.accessibility import violations
 from tests.system.portal import PASSWORD, Portal
 from tests.system.test_browser import MARKUP, button, enter, region, tiles
 
 FEW = drawn(lymphocyte=4, eosinophil=4)
 FIELDS = drawn(Layout.FIELDS, 11, lymphocyte=6, eosinophil=4, segmented_neutrophil=6)
-WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"], "resultTypes": ["violations"]}
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +92,7 @@ def test_overlapping_fields_show_what_was_dropped_and_ask_for_more(script, analy
     expect(page.get_by_text("Only 9 cells: add fields.")).to_be_visible()
     page.get_by_role("navigation", name="Views").get_by_role("button", name="Images").click()
     page.get_by_text("dropped, so that each cell counts once").click()
-    assert not Axe().run(page, options=WCAG).response["violations"]
+    assert violations(page) == []
     button(page, "Two cells: count both").first.click()
     expect(page.get_by_text("Only 10 cells: add fields.")).to_be_visible()
     page.get_by_label("All these images are selected cells").click()
@@ -514,8 +513,7 @@ def test_every_view_passes_wcag_and_fits_its_screen(script, analysed, visit, dev
 
     def check(view):
         page.wait_for_timeout(200)
-        found = Axe().run(page, options=WCAG).response["violations"]
-        faults.extend(f"{view}: {each['id']} {node['html'][:120]}" for each in found for node in each["nodes"][:2])
+        faults.extend(f"{view}: {fault}" for fault in violations(page))
         if page.evaluate("document.documentElement.scrollWidth") > page.viewport_size["width"]:
             faults.append(f"{view}: wider than the screen")
 

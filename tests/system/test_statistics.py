@@ -3,13 +3,12 @@
 import json
 import zipfile
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.slides import drawn
+from tests.system.accessibility import violations
 from tests.system.portal import PASSWORD
 from tests.system.test_browser import button, enter
-from tests.system.test_station import WCAG
 
 
 def test_an_admin_saves_compares_exports_and_validates(portal, open_page, tmp_path):
@@ -25,7 +24,7 @@ def test_an_admin_saves_compares_exports_and_validates(portal, open_page, tmp_pa
         enter(page, "admin-script", PASSWORD)
 
         def accessible():
-            assert [each["id"] for each in Axe().run(page, options=WCAG).response["violations"]] == []
+            assert violations(page) == []
 
         page.get_by_text("Only these record numbers").click()
         page.get_by_label("Record numbers").fill(f"{mrn.upper()}\nnobody")
