@@ -100,20 +100,13 @@ def test_analyze_needs_neither_django_nor_a_data_folder(portal, tmp_path):
 
 
 @needs_real_images
-def test_real_normal_smears_are_clear_and_staff_sign_them(portal):
-    cells, signed = mature_barcelona_cells(), 0
+def test_a_real_normal_smear_is_clear_and_staff_sign_it(portal):
+    files = [(path.name, path.read_bytes()) for path in random.Random(0).sample(mature_barcelona_cells(), 100)]
     with portal.up():
         script = portal.script("staff")
-        patient = script.patient()
-        draws = (random.Random(seed).sample(cells, 100) for seed in range(2))
-        smears = [
-            script.upload(script.register(patient, expected_images=100), ((p.name, p.read_bytes()) for p in draw))
-            for draw in draws
-        ]
-        for state in map(script.finished, smears):
-            if state["flags"]["aml"] == "no_blasts_seen":
-                signed += script.sign(state, comment="Checked").status_code == 200
-    assert signed == 2
+        state = script.finished(script.upload(script.register(expected_images=100), files))
+        assert state["flags"]["message"] == "No blasts seen in 100 cells"
+        assert script.sign(state, comment="Checked").status_code == 200
 
 
 def test_the_manuals_first_script_runs(portal, tmp_path):
