@@ -44,8 +44,7 @@ def test_a_second_worker_takes_other_images_and_the_smear_waits_for_both(staff, 
 
     def meanwhile(*arguments):
         monkeypatch.setattr(analysing, "examine", examine)
-        while job := work_a_slice("two"):
-            second.append(job.lane)
+        second.extend(filter(None, (work_a_slice("two") for _ in FILES)))  # if it leads, it waits for ever
         assert (staff.smear(smear)["status"], len(staff.cells(smear))) == ("analysing", 4)
         return examine(*arguments)
 
