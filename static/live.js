@@ -15,3 +15,6 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (signedOut || detail.serverResponse === shown) detail.shouldSwap = false;
   shown = detail.serverResponse;
 });
+
+// Otherwise new controls are deaf for a moment after they appear, and a quick choice is lost.
+htmx.config.defaultSettleDelay = 0;

@@ -54,6 +54,7 @@ def test_from_a_list_to_filed_images(portal, open_page, tmp_path):
         page.fill("[name=password]", PASSWORD)
         press("Sign in")
         press("Import", "link")
+        page.wait_for_url("**/import/")
         lists = save(tmp_path, {f"{wbc}.csv": LIST.format(wbc=wbc).encode("cp1252") for wbc in (12000, 120)})
         for wbc, heading in [(12000, "1 of 3 rows has a fault"), (120, "Ready to register 3 patients and 3 orders")]:
             page.set_input_files("#file", lists / f"{wbc}.csv")
