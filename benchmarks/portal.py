@@ -10,7 +10,8 @@ import psutil
 import requests
 
 from benchmarks.clock import peak_megabytes, timed
-from tests.slides import DATA, drawn, mature_barcelona_cells
+from tests.support.drawings import drawn
+from tests.support.real_images import DATA, mature_barcelona_cells
 from tests.system.portal import Portal, Script, wait_for
 
 ROUNDS = 5

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from benchmarks.clock import timed
 from benchmarks.portal import ROUNDS, report, smear_files
-from tests.lis import listening
+from tests.support.lis import listening
 from tests.system.portal import Portal, Script, wait_for
 
 PICTURES = 12  # the most that a report prints

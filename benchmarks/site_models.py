@@ -24,7 +24,7 @@ from analysis.evaluation.classes import MATURE, grouped
 from analysis.methods import shipped
 from analysis.methods.neural.reference import read_reference
 from benchmarks.clock import timed
-from tests.slides import DATA
+from tests.support.real_images import DATA
 from tests.system.portal import Portal, Script, wait_for
 
 FIGURES = ("accuracy", "blast_recall", "blast_precision", "false_blasts", "calibration_error")

@@ -20,8 +20,8 @@ import psutil
 from analysis.imaging.decoding import decode
 from benchmarks.clock import peak_megabytes, timed
 from benchmarks.portal import smear_files
-from tests.pyramids import FIELD, MICRONS, feathered, glass_of, thick, write_slide
-from tests.slides import DATA, MATURE
+from tests.support.pyramids import FIELD, MICRONS, feathered, glass_of, thick, write_slide
+from tests.support.real_images import DATA, MATURE
 from tests.system.portal import COMMAND, Portal, Script, wait_for
 
 SLIDE = Path(tempfile.gettempdir()) / "wbcportal-benchmark-1.svs"

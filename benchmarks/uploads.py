@@ -14,7 +14,7 @@ from PIL import Image
 
 from benchmarks.clock import peak_megabytes
 from benchmarks.portal import smear_files
-from tests.packing import zipped
+from tests.support.zips import zipped
 from tests.system.portal import Portal, Script
 
 STEP = 1000

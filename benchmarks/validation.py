@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from analysis.datasets import read_dataset, smears
-from tests.slides import DATA
+from tests.support.real_images import DATA
 from tests.system.portal import Portal, Script
 
 

@@ -12,8 +12,8 @@ from analysis.datasets import read_dataset
 from analysis.evaluation.running import run_smear
 from analysis.imaging.decoding import Refused, decode
 from analysis.pipeline import analyse
-from tests.packing import altered, zipped
-from tests.slides import drawn
+from tests.support.drawings import drawn
+from tests.support.zips import altered, zipped
 
 FILES = [("a.jpg", b"first" * 9), ("b.jpg", b"second" * 9), ("c.jpg", b"third" * 9)]
 SOUND = zipped(FILES)

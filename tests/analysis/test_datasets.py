@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from analysis.datasets import DatasetError, Sample, label_named, read_dataset, read_diagnoses, smears
 from analysis.labels import Label
+from tests.support.real_images import DATA, needs_real_images
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 TABLE = """\
 path,source,split,kind,label,patient,mask,boxes
 a/1.jpg,lab,test,cell,myelocyte,P1,,
@@ -192,7 +192,7 @@ def test_smears_are_patients_or_else_folders_but_never_classes():
     assert smears(each for group in groups for each in group) == groups
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="the real images are not at ../shared/data")
+@needs_real_images
 def test_the_public_set():
     samples = read_dataset(DATA, "test")
     assert Counter(sample.source for sample in samples)["hopkins"] == 2671

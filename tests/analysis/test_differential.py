@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 from analysis.differential import LINES, Differential, interval
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, LEUKOCYTES, NEUTROPHILS, Label
-from tests.slides import WORKED_CASE
+from tests.support.drawings import WORKED_CASE
 
 
 def differential(wbc=None, corrected=False, unknown=(), **counts):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from analysis.flags import Aml, summarise
 from analysis.labels import BLASTS, Label
 from analysis.results import Reading
-from tests.slides import WORKED_CASE
+from tests.support.drawings import WORKED_CASE
 
 POSSIBLE = Reading(label=Label.UNCLASSIFIED, possible_blast=True)
 

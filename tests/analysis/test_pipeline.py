@@ -21,7 +21,7 @@ from analysis.methods.census import NO_CENTRAL_CELL
 from analysis.pipeline import calibrate, caveat, cell_at, examine, in_parallel, survey
 from analysis.results import Calibration, Layout, Survey
 from analysis.synthetic import draw_smear
-from tests.analysis.looking import examined, labels_at, picture_of, resized
+from tests.support.engine import examined, labels_at, picture_of, resized
 
 EXPORT = Calibration(0.1, Layout.SINGLE_CELLS, "red cells")
 FIELD = Calibration(0.1, Layout.FIELDS, "red cells")

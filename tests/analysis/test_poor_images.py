@@ -13,7 +13,7 @@ from analysis.labels import Label
 from analysis.pipeline import analyse, calibrate, caveat, survey
 from analysis.results import Layout
 from analysis.synthetic import draw_smear
-from tests.analysis.looking import examined, labels_at, picture_of, resized
+from tests.support.engine import examined, labels_at, picture_of, resized
 
 BLACK, WHITE, BLUE, YELLOW = (0, 0, 0), (255, 255, 255), (0, 0, 255), (255, 255, 0)
 

@@ -3,7 +3,6 @@
 import csv
 import json
 import random
-from pathlib import Path
 
 import pytest
 
@@ -13,13 +12,12 @@ from analysis.imaging.decoding import decode
 from analysis.labels import Label
 from analysis.pipeline import analyse
 from analysis.results import Calibration, Layout
-from tests.analysis.looking import picture_of
-from tests.slides import mature_barcelona_cells
+from tests.support.engine import picture_of
+from tests.support.real_images import DATA, mature_barcelona_cells, needs_real_images
 
-SHARED = Path(__file__).parents[3] / "shared"
-DATA, INTAKE = SHARED / "data", SHARED / "intake"
+INTAKE = DATA.parent / "intake"
 
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the real images are not at ../shared")
+pytestmark = needs_real_images
 
 
 def table(path):

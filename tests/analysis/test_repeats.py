@@ -7,7 +7,8 @@ from analysis import pipeline
 from analysis.labels import Label
 from analysis.repeats import View, same_cells, to_drop
 from analysis.results import Layout, Reading
-from tests.slides import DATA, drawn, needs_real_images, overlapping, saved_again
+from tests.support.drawings import drawn, overlapping, saved_again
+from tests.support.real_images import DATA, needs_real_images
 
 PRINT = bytes([20] + [128] * 48 * 48)
 

@@ -20,7 +20,7 @@ from analysis.imaging.slides.monolayer import Unusable, find_monolayer
 from analysis.imaging.slides.regions import Grid
 from analysis.imaging.slides.scan import Scan, checked_size
 from analysis.labels import Label
-from tests.pyramids import (
+from tests.support.pyramids import (
     FIELD,
     MONOLAYER,
     NAME,

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass, field
 
 from tests.harness.stacks import PATIENCE
-from tests.slides import drawn
+from tests.support.drawings import drawn
 from tests.system.portal import wait_for
 
 LARGE = 320  # images: more than one slice

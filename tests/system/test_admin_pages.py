@@ -9,7 +9,7 @@ import pytest
 from django_otp.oath import totp
 from playwright.sync_api import expect
 
-from tests.slides import drawn
+from tests.support.drawings import drawn
 from tests.system.portal import PASSWORD, Portal
 
 

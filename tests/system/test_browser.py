@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from analysis.results import Layout
-from tests.slides import DATA, drawn, needs_real_images
+from tests.support.drawings import drawn
+from tests.support.real_images import DATA, needs_real_images
+from tests.system.browser import MARKUP, button, drop, enter, folder_of, region, tiles
 from tests.system.portal import PASSWORD, Portal, wait_for
-
-MARKUP = "<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
@@ -34,24 +34,6 @@ def sign_in(demo, open_page):
     return sign_in
 
 
-def enter(page, name, password):
-    page.get_by_label("User name").fill(name)
-    page.get_by_label("Password").fill(password)
-    button(page, "Sign in").click()
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def region(page, name):
-    return page.get_by_label(name, exact=True).and_(page.locator("section"))
-
-
-def tiles(page, title):
-    return region(page, title).locator(".tile")
-
-
 def register(page, mrn, family_name, accession):
     page.get_by_role("link", name="New smear").first.click()
     page.get_by_label("Record number").fill(mrn)
@@ -62,20 +44,6 @@ def register(page, mrn, family_name, accession):
     page.get_by_label("WBC (").fill("9.5")
     button(page, "Register smear").click()
     expect(page.get_by_text("Drop this smear's folder")).to_be_visible()
-
-
-def drop(page, *paths):
-    """A drop as the operating system makes it, so that the page has to read the folder itself."""
-    session = page.context.new_cdp_session(page)
-    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
-    for step in ("dragEnter", "dragOver", "drop"):
-        session.send("Input.dispatchDragEvent", {"type": step, "x": 400, "y": 400, "data": data})
-
-
-def folder_of(folder, files):
-    for name, data in files:
-        (folder / name).write_bytes(data)
-    return folder
 
 
 def open_signing(page):

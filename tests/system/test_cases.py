@@ -5,9 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.slides import DATA, drawn, needs_real_images
+from tests.support.drawings import drawn
+from tests.support.real_images import DATA, needs_real_images
+from tests.system.browser import button, enter, region, tiles
 from tests.system.portal import PASSWORD, Portal
-from tests.system.test_browser import button, enter, region, tiles
 
 ROLES = {"night": ["staff"], "day": ["staff"], "doctor": ["pathologist"], "solo": ["staff", "pathologist", "admin"]}
 

@@ -35,8 +35,8 @@ def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(
     portal = Portal(tmp_path, DATABASE_URL=url)
     env = portal.env | {"DJANGO_SETTINGS_MODULE": "wbcportal.settings"}
     assert "nothing to check" in portal.run("verify").stderr
-    run(env, "tests.system.released")
-    rows = json.loads((ROOT / "tests/system/released.json").read_text())["rows"]
+    run(env, "tests.system.programs.released")
+    rows = json.loads((ROOT / "tests/system/programs/released.json").read_text())["rows"]
     [released] = [row["fields"] for row in rows if row["model"] == "smears.report"]
     events = [row["fields"] for row in rows if row["model"] == "audit.event"]
 
@@ -77,8 +77,8 @@ def test_released_data_opens_whole_and_sealed_and_the_chain_holds_under_writers(
         assert refiled["differential"]["counts"] == report["content"]["differential"]["counts"]
 
     if url:
-        run(env, "tests.system.rivals")
-    run(env, "tests.system.writers")
+        run(env, "tests.system.programs.rivals")
+    run(env, "tests.system.programs.writers")
     assert portal.run("verify").returncode == 0
     with closing(psycopg.connect(url) if url else sqlite3.connect(portal.folder / "wbcportal.sqlite3")) as owner:
         with pytest.raises((psycopg.IntegrityError, sqlite3.IntegrityError), match="append-only"):

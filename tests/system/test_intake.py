@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 
 from playwright.sync_api import expect
 
-from tests.packing import zipped
-from tests.slides import drawn
+from tests.support.drawings import drawn
+from tests.support.zips import zipped
 from tests.system.accessibility import violations
 from tests.system.portal import COMMAND, PASSWORD, wait_for
 

@@ -6,7 +6,7 @@ from uuid import uuid4
 import psycopg
 from playwright.sync_api import expect
 
-from tests.lis import listening
+from tests.support.lis import listening
 from tests.system.portal import COMMAND, Portal, Script, wait_for
 from tests.system.servers import free_port, postgresql, redis, running
 

@@ -15,7 +15,7 @@ import requests
 from playwright.sync_api import expect
 
 from analysis.results import Layout
-from tests.slides import drawn
+from tests.support.drawings import drawn
 from tests.system.accessibility import violations
 from tests.system.portal import PASSWORD, Portal
 

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import requests
 
-from tests.slides import drawn
+from tests.support.drawings import drawn
 from tests.system.portal import PASSWORD
 
 PATIENT = {"mrn": "MRN77123", "family_name": "Zymurgy", "given_name": "Quillon", "birth_date": "1961-07-19"}

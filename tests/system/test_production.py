@@ -17,7 +17,7 @@ import requests
 from django.core.files.base import ContentFile
 from redis import Redis
 
-from tests.slides import drawn
+from tests.support.drawings import drawn
 from tests.system.compose import ROOT, Compose, from_conda_forge, seaweed
 from tests.system.portal import PASSWORD, Portal, Script, wait_for
 from tests.system.servers import free_port, postgresql, redis

@@ -20,7 +20,9 @@ def query(path, sql):
 def test_an_older_releases_data_is_backed_up_restored_and_copied_before_its_upgrade(tmp_path):
     old, new, backups = Portal(tmp_path / "old"), Portal(tmp_path / "new"), tmp_path / "backups"
     env = old.env | {"DJANGO_SETTINGS_MODULE": "wbcportal.settings"}
-    subprocess.run([sys.executable, "-m", "tests.system.released"], env=env, cwd=Path(__file__).parents[2], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "tests.system.programs.released"], env=env, cwd=Path(__file__).parents[2], check=True
+    )
     database, applied = old.folder / "wbcportal.sqlite3", "SELECT name FROM django_migrations WHERE app = 'smears'"
     snapshots = query(database, "SELECT snapshot FROM smears_report")
 

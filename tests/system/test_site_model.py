@@ -2,10 +2,10 @@
 
 from playwright.sync_api import expect
 
-from tests.slides import drawn
+from tests.support.drawings import drawn
 from tests.system.accessibility import violations
+from tests.system.browser import button, enter
 from tests.system.portal import PASSWORD
-from tests.system.test_browser import button, enter
 
 
 def test_a_pathologist_fits_approves_and_rolls_back_a_site_model(portal, open_page):

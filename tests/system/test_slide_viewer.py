@@ -4,10 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.pyramids import FIELD, PLACES, film, write_slide
+from tests.support.pyramids import FIELD, PLACES, film, write_slide
 from tests.system.accessibility import violations
+from tests.system.browser import button, drop, enter, region
 from tests.system.portal import PASSWORD
-from tests.system.test_browser import button, drop, enter, region
 
 ON_SCREEN = (
     """(svg, [x, y]) => { const at = new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()); return [at.x, at.y]; }"""

@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from analysis.results import Layout
-from tests.slides import drawn, overlapping
+from tests.support.drawings import drawn, overlapping
 from tests.system.accessibility import violations
+from tests.system.browser import MARKUP, button, enter, region, tiles
 from tests.system.portal import PASSWORD, Portal
-from tests.system.test_browser import MARKUP, button, enter, region, tiles
 
 FEW = drawn(lymphocyte=4, eosinophil=4)
 FIELDS = drawn(Layout.FIELDS, 11, lymphocyte=6, eosinophil=4, segmented_neutrophil=6)

@@ -5,10 +5,10 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from tests.slides import drawn
+from tests.support.drawings import drawn
 from tests.system.accessibility import violations
+from tests.system.browser import button, enter
 from tests.system.portal import PASSWORD
-from tests.system.test_browser import button, enter
 
 
 def test_an_admin_saves_compares_exports_and_validates(portal, open_page, tmp_path):

@@ -14,7 +14,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.slides import drawn, mature_barcelona_cells, needs_real_images
+from tests.support.drawings import drawn
+from tests.support.real_images import mature_barcelona_cells, needs_real_images
 from tests.system.portal import PASSWORD, wait_for
 
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}

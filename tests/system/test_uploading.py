@@ -5,10 +5,10 @@ from io import BytesIO
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.packing import altered, zipped
-from tests.slides import drawn
+from tests.support.drawings import drawn
+from tests.support.zips import altered, zipped
+from tests.system.browser import button, drop, enter, folder_of, tiles
 from tests.system.portal import PASSWORD
-from tests.system.test_browser import button, drop, enter, folder_of, tiles
 from wbcportal.lab.disk import FULL
 
 COPY = """bytes => navigator.clipboard.write(

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
-from pathlib import Path
 
 import pytest
 
@@ -16,8 +15,8 @@ from analysis.evaluation import cli
 from analysis.labels import Label
 from analysis.results import Layout
 from analysis.synthetic import draw_smear, draw_unusable
+from tests.support.real_images import DATA, needs_real_images
 
-DATA = Path(__file__).parents[4] / "shared" / "data"
 CELLS = {Label.BLAST: 4, Label.SEGMENTED_NEUTROPHIL: 4, Label.EOSINOPHIL: 2}
 AWKWARD = '<script>"[/bold]" & Zürich'
 
@@ -145,7 +144,7 @@ def test_importing_the_command_loads_no_engine():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="the real images are not at ../shared/data")
+@needs_real_images
 def test_real_masks_and_boxes_line_up_with_the_outlines(evaluate):
     figures = json.loads(evaluate(DATA, "--source", "bccd", "--json").out)["sources"]["bccd"]["figures"]
     assert min(figures[key]["value"] for key in ("cell_dice", "nucleus_dice", "detection_recall")) > 0.85

@@ -11,7 +11,7 @@ from PIL import Image
 from analysis.imaging import admission, isolation
 from analysis.imaging.decoding import Refused
 from analysis.pipeline import analyse
-from tests.slides import drawn
+from tests.support.drawings import drawn, endless_jpeg
 from tests.system.portal import wait_for
 
 NAME, CELL = drawn(lymphocyte=1)[0]
@@ -21,12 +21,6 @@ def saved(image, kind, **options):
     file = BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()
-
-
-def endless_jpeg():
-    """Keeps libjpeg busy for minutes: a progressive file may have any number of scans, each over the whole image."""
-    data = saved(Image.new("L", (4096, 4096)), "JPEG", progressive=True)
-    return data[:-2] + data[data.rindex(b"\xff\xda") : -2] * 20_000 + data[-2:]
 
 
 @pytest.fixture
