@@ -14,7 +14,8 @@ from wbcportal.smears.uploads import MAX_IMAGES
 LONGEST_TEXT = 4000
 
 
-def _id(min_value: int = 0, **options: Any) -> s.IntegerField:
+def number(min_value: int = 0, **options: Any) -> s.IntegerField:
+    """A whole number that the database can hold, such as an id."""
     return s.IntegerField(min_value=min_value, max_value=2**63 - 1, **options)
 
 
@@ -65,7 +66,7 @@ class Order(Strict, s.ModelSerializer):
     method = s.ChoiceField(METHODS, required=False)
     microscope = s.PrimaryKeyRelatedField(
         queryset=Microscope.in_use(),
-        pk_field=_id(),
+        pk_field=number(),
         required=False,
         allow_null=True,
         help_text="A calibrated profile. Without one, the scale is measured from the red cells.",
@@ -81,7 +82,7 @@ class Order(Strict, s.ModelSerializer):
 
 
 class NewSmear(Order):
-    patient = s.PrimaryKeyRelatedField(queryset=Patient.objects.all(), pk_field=_id())
+    patient = s.PrimaryKeyRelatedField(queryset=Patient.objects.all(), pk_field=number())
     accession = s.CharField(max_length=64)
     collected_at = s.DateTimeField(help_text="ISO 8601. Without an offset it is the laboratory's time.")
     expected_images = _expected(required=False, allow_null=True)
@@ -102,8 +103,8 @@ class NewUpload(Strict):
 
 class NewImage(Strict):
     file = s.FileField(allow_empty_file=True)
-    upload = _id(required=False, help_text="By default, the oldest upload that is short of files.")
-    position = _id(required=False, help_text="The file's place in its upload. Keep it the same in a retry.")
+    upload = number(required=False, help_text="By default, the oldest upload that is short of files.")
+    position = number(required=False, help_text="The file's place in its upload. Keep it the same in a retry.")
     selected = s.BooleanField(required=False, help_text="Someone picked these cells out, so they are no fair sample.")
     reason = s.CharField(
         required=False, max_length=LONGEST_TEXT, help_text="Why to add it even if it is filed under another patient."
@@ -111,8 +112,8 @@ class NewImage(Strict):
 
 
 class CellSeen(Strict):
-    id = _id()
-    version = _id()
+    id = number()
+    version = number()
 
 
 class Edit(Strict):
@@ -143,7 +144,7 @@ class Pointing(Edit):
 class Observing(Edit):
     name = s.RegexField(r"^[a-z_]+(\.[\w-]+)?$", max_length=64)
     value = s.JSONField(allow_null=True)
-    version = _id(default=0, help_text="As last seen; 0 for a name that was never set.")
+    version = number(default=0, help_text="As last seen; 0 for a name that was never set.")
 
 
 class MethodChoice(Strict):

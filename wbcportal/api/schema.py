@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.openapi import AutoSchema
 
 from wbcportal.api import retries
-from wbcportal.api.lists import Listing, Paging
+from wbcportal.api.paging import Listing, Paging
 
 ERROR = {
     "type": "object",

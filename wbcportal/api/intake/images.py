@@ -14,8 +14,8 @@ from rest_framework.response import Response
 from analysis.imaging.rendering import to_jpeg
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint, FileEndpoint
-from wbcportal.api.lists import Part, part
 from wbcportal.api.outputs import ImageOut, ReceiptOut, SmearOut, UploadOut, images_of
+from wbcportal.api.paging import Part, part
 from wbcportal.smears import uploads
 from wbcportal.smears.models import Outcome, Receipt
 from wbcportal.smears.pictures import picture_of

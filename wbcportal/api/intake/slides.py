@@ -13,7 +13,7 @@ from analysis.imaging.rendering import to_jpeg
 from analysis.imaging.slides.scan import opened
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint, FileEndpoint
-from wbcportal.api.images import JPEG, KEEP, FileReceiptOut, answer
+from wbcportal.api.intake.images import JPEG, KEEP, FileReceiptOut, answer
 from wbcportal.api.outputs import SmearOut
 from wbcportal.smears import slides, transfers
 from wbcportal.smears.models import Image, Kind

@@ -9,9 +9,9 @@ from rest_framework.response import Response
 
 from wbcportal.accounts.models import User
 from wbcportal.api.access import Endpoint
-from wbcportal.api.cells import cells_of, repeats_of
 from wbcportal.api.outputs import ObservationOut, PatientOut, ReceiptOut, SmearOut, UploadOut, images_of
-from wbcportal.api.signing_card import describe_signing, signing_stamp
+from wbcportal.api.review.cells import cells_of, repeats_of
+from wbcportal.api.review.signing_card import describe_signing, signing_stamp
 from wbcportal.audit import trail
 from wbcportal.audit.moments import one_moment
 from wbcportal.jobs.sweeper import living_workers

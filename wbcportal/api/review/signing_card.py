@@ -8,8 +8,8 @@ from django.db.models import Count, Q
 
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may
-from wbcportal.api.calls import AttemptOut
 from wbcportal.api.outputs import PatientOut
+from wbcportal.api.signing.calls import AttemptOut
 from wbcportal.reports.conclusions import conclude, signed_flags, unconfirmed_flags
 from wbcportal.review import phoning, signing
 from wbcportal.smears import calls, presence

@@ -10,9 +10,9 @@ from rest_framework.response import Response
 from analysis.labels import Label
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.cells import cells_of, repeats_of
-from wbcportal.api.lists import Part, part
 from wbcportal.api.outputs import SmearOut
+from wbcportal.api.paging import Part, part
+from wbcportal.api.review.cells import cells_of, repeats_of
 from wbcportal.audit import trail
 from wbcportal.review import actions
 from wbcportal.review.explaining import explain
@@ -23,7 +23,7 @@ from wbcportal.smears.uploads import MAX_IMAGES
 
 class CellFilter(Part):
     label = s.ChoiceField([str(label) for label in Label], required=False)  # type: ignore[assignment]
-    image = inputs._id(required=False)
+    image = inputs.number(required=False)
     possible_blast = s.BooleanField(required=False)
 
 
@@ -93,7 +93,7 @@ class Exclusion(Endpoint):
 
 
 class SelectedImages(s.Serializer):
-    images = s.ListField(child=inputs._id(), min_length=1, max_length=MAX_IMAGES)
+    images = s.ListField(child=inputs.number(), min_length=1, max_length=MAX_IMAGES)
     selected = s.BooleanField()
 
 

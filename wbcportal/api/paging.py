@@ -32,8 +32,8 @@ class Listing(Endpoint, ListAPIView):
 class Part(s.Serializer):
     """For one smear's rows, which come as a plain array: whole, unless the caller asks for a part."""
 
-    after = inputs._id(required=False, help_text="Only those with a greater `id`.")
-    limit = inputs._id(required=False, min_value=1)
+    after = inputs.number(required=False, help_text="Only those with a greater `id`.")
+    limit = inputs.number(required=False, min_value=1)
 
 
 def part(rows: Iterable[dict[str, Any]], after: int = 0, limit: int | None = None, **equal: Any) -> list[dict]:

@@ -12,7 +12,7 @@ from wbcportal.accounts.permissions import Act
 from wbcportal.accounts.sign_ins import confirm_password
 from wbcportal.api.access import Endpoint
 from wbcportal.api.inputs import Strict
-from wbcportal.api.lists import Listing
+from wbcportal.api.paging import Listing
 
 
 class Invitation(Strict):

@@ -10,15 +10,15 @@ from rest_framework.response import Response
 from wbcportal.accounts.permissions import Act
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.calls import NewAttempt
 from wbcportal.api.outputs import SmearOut
+from wbcportal.api.signing.calls import NewAttempt
 from wbcportal.review import amending, retracting, signing
 from wbcportal.review.attesting import Signer
 from wbcportal.smears.models import Patient, Smear, Status, Verdict
 
 
 class Attestation(inputs.Strict):
-    revision = inputs._id()
+    revision = inputs.number()
     password = s.CharField(trim_whitespace=False, max_length=1000, write_only=True)
 
 
@@ -35,7 +35,7 @@ class Signature(Release):
 class Retraction(Attestation, inputs.Reason):
     patient = s.PrimaryKeyRelatedField(
         queryset=Patient.objects.all(),
-        pk_field=inputs._id(),
+        pk_field=inputs.number(),
         required=False,
         allow_null=True,
         help_text="The right patient, if the smear was under the wrong one. It is refiled under them.",

@@ -16,12 +16,14 @@ from wbcportal.smears.uploads import MAX_IMAGES
 
 
 class Move(inputs.Reason):
-    patient = s.PrimaryKeyRelatedField(queryset=Patient.objects.all(), pk_field=inputs._id())
+    patient = s.PrimaryKeyRelatedField(queryset=Patient.objects.all(), pk_field=inputs.number())
 
 
 class ImageMove(inputs.Reason):
-    images = s.ListField(child=inputs._id(), min_length=1, max_length=MAX_IMAGES)
-    to = s.PrimaryKeyRelatedField(queryset=Smear.objects.all(), pk_field=inputs._id(), help_text="An unsigned smear.")
+    images = s.ListField(child=inputs.number(), min_length=1, max_length=MAX_IMAGES)
+    to = s.PrimaryKeyRelatedField(
+        queryset=Smear.objects.all(), pk_field=inputs.number(), help_text="An unsigned smear."
+    )
 
 
 class Correction(inputs.Reason, inputs.NewPatient):
@@ -31,7 +33,7 @@ class Correction(inputs.Reason, inputs.NewPatient):
 
 
 class Merge(inputs.Reason):
-    duplicate = s.PrimaryKeyRelatedField(queryset=Patient.objects.all(), pk_field=inputs._id())
+    duplicate = s.PrimaryKeyRelatedField(queryset=Patient.objects.all(), pk_field=inputs.number())
 
 
 class Parted(s.Serializer):

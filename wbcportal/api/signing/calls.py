@@ -10,13 +10,13 @@ from rest_framework.response import Response
 from wbcportal.accounts.permissions import Act
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.lists import Listing
+from wbcportal.api.paging import Listing
 from wbcportal.review import phoning
 from wbcportal.smears.models import Attempt, Call, Smear, Topic
 
 
 def _call_ids(help_text: str) -> s.ListField:
-    return s.ListField(child=inputs._id(), required=False, allow_empty=False, max_length=100, help_text=help_text)
+    return s.ListField(child=inputs.number(), required=False, allow_empty=False, max_length=100, help_text=help_text)
 
 
 class Seen(inputs.Strict):

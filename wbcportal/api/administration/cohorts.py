@@ -33,11 +33,11 @@ class OwnFilters(inputs.Strict):
     conclusion = s.ChoiceField(list(CHOICES["conclusion"]), required=False)
     method = s.ChoiceField(list(CHOICES["method"]), required=False)
     reviewer = s.CharField(required=False, max_length=150, help_text="The signer's user name.")
-    list = inputs._id(1, required=False, help_text="From `cohorts/lists/`.")
+    list = inputs.number(1, required=False, help_text="From `cohorts/lists/`.")
 
 
 class Filters(OwnFilters):
-    cohort = inputs._id(1, required=False, help_text="A saved one, which the other filters narrow.")
+    cohort = inputs.number(1, required=False, help_text="A saved one, which the other filters narrow.")
 
 
 class NewList(inputs.Strict):

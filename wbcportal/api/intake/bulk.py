@@ -13,9 +13,9 @@ from rest_framework.response import Response
 
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint, FileEndpoint
-from wbcportal.api.images import JPEG, KEEP
-from wbcportal.api.lists import Listing
+from wbcportal.api.intake.images import JPEG, KEEP
 from wbcportal.api.outputs import PatientOut
+from wbcportal.api.paging import Listing
 from wbcportal.intake import batches, held
 from wbcportal.intake.models import LONGEST_PATH, Arrival, Batch, Fate
 from wbcportal.smears.models import Smear
@@ -44,12 +44,12 @@ class BulkFile(inputs.Strict):
 
 
 class HeldChoice(inputs.Strict):
-    files = s.ListField(child=inputs._id(), min_length=1, max_length=MAX_IMAGES)
+    files = s.ListField(child=inputs.number(), min_length=1, max_length=MAX_IMAGES)
 
 
 class HeldFiling(HeldChoice):
-    smear = s.PrimaryKeyRelatedField(queryset=Smear.objects.all(), pk_field=inputs._id())
-    patient = inputs._id(help_text="The smear's patient, as you have checked it.")
+    smear = s.PrimaryKeyRelatedField(queryset=Smear.objects.all(), pk_field=inputs.number())
+    patient = inputs.number(help_text="The smear's patient, as you have checked it.")
     reason = s.CharField(max_length=inputs.LONGEST_TEXT, default="", help_text="For an image that another patient has.")
 
 
@@ -146,7 +146,7 @@ class Sending(BulkEndpoint):
 
 
 class HeldFilter(s.Serializer):
-    smear = inputs._id(required=False, help_text="The one whose folder they were in.")
+    smear = inputs.number(required=False, help_text="The one whose folder they were in.")
 
 
 @extend_schema(description="The files that wait for a person, oldest first.")

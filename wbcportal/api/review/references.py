@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from wbcportal.accounts.permissions import Act
 from wbcportal.api.access import Endpoint
-from wbcportal.api.cells import tile_of
+from wbcportal.api.review.cells import tile_of
 from wbcportal.review import references
 from wbcportal.smears.models import Cell, Reference
 

@@ -8,8 +8,8 @@ from rest_framework.request import Request
 
 from wbcportal.accounts.permissions import Act
 from wbcportal.api.access import FileEndpoint
-from wbcportal.api.lists import Listing
 from wbcportal.api.outputs import EventOut
+from wbcportal.api.paging import Listing
 from wbcportal.audit.models import Event
 from wbcportal.inspection.selection import KINDS, export_csv, select
 

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from wbcportal.accounts.permissions import Act
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.lists import Listing
+from wbcportal.api.paging import Listing
 from wbcportal.reports import outbox
 from wbcportal.reports.models import Delivery, Progress, Receiver
 
@@ -39,7 +39,7 @@ class DeliveryOut(s.ModelSerializer):
 
 class DeliveryFilter(s.Serializer):
     state = s.ChoiceField(Progress.choices, required=False)
-    smear = inputs._id(source="report__smear", required=False)
+    smear = inputs.number(source="report__smear", required=False)
 
 
 class Settings(Endpoint):

@@ -10,8 +10,8 @@ from rest_framework.response import Response
 from analysis.flags import Aml
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
-from wbcportal.api.lists import Listing, Part, part
 from wbcportal.api.outputs import EventOut, LikenessOut, MicroscopeOut, PatientOut, SmearOut
+from wbcportal.api.paging import Listing, Part, part
 from wbcportal.audit import trail
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Microscope

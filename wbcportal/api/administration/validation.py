@@ -14,7 +14,7 @@ from rest_framework.response import Response
 
 from wbcportal.api import inputs
 from wbcportal.api.access import FileEndpoint
-from wbcportal.api.cohorts import CohortEndpoint, Filters
+from wbcportal.api.administration.cohorts import CohortEndpoint, Filters
 from wbcportal.lab.models import method_choices
 from wbcportal.quality import manual_counts
 from wbcportal.quality.printing import print_validation

@@ -1,4 +1,4 @@
-from wbcportal.api.records import SmearFilter
+from wbcportal.api.intake.records import SmearFilter
 from wbcportal.lab.models import Site
 from wbcportal.smears.worklist import open_views
 

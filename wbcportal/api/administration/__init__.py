@@ -1,0 +1,1 @@
+"""Users, settings, statistics and the audit trail."""

@@ -1,0 +1,1 @@
+"""Patients and orders come in, and then their images."""

@@ -1,0 +1,1 @@
+"""A result is phoned, signed and given out."""
