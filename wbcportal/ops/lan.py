@@ -55,6 +55,6 @@ class Lan:
             f"Scan this with a phone on the same network:\n{code.getvalue()}\n"
             "A browser warns of the certificate at first. Go on if its SHA-256 fingerprint is\n"
             f"  {self.server.fingerprint}\n"
-            f"To end the warnings, install {self.url}/authority.crt (see docs/phone.md), whose fingerprint is\n"
+            f"To end the warnings, install {self.url}/authority.crt (see docs/admin.md), whose fingerprint is\n"
             f"  {self.authority.fingerprint}\n\n"
         )

@@ -7,7 +7,7 @@ from wbcportal.smears import packing
 from wbcportal.smears.models import Cell
 from wbcportal.smears.readings import live_cells
 
-ALIKE = 0.85  # docs/reviewing.md says how this was chosen
+ALIKE = 0.85  # docs/pathologist.md says how well this does
 
 
 def likeness(cell: Cell) -> list[tuple[int, float]]:
