@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -10,12 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from analysis.class_names import label_named
 from analysis.folders import image_files, is_litter
 from analysis.labels import Label
 from analysis.results import Box
 from analysis.tables import DatasetError, rows
 
-__all__ = ["DRAWN_SPLIT", "DatasetError", "Sample", "label_named", "read_dataset", "read_diagnoses", "smears"]
+__all__ = ["DRAWN_SPLIT", "DatasetError", "Sample", "read_dataset", "read_diagnoses", "smears"]
 
 DRAWN_SPLIT = (
     "This folder names no splits, so about one image in five is `test` and the rest `train`, chosen by a hash of the "
@@ -26,17 +26,6 @@ _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "te
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "validation")
 _COLUMNS = ("path", "source", "split", "kind", "label", "patient", "mask", "boxes")
 _NOT_IMAGES = {".csv", ".doc", ".docx", ".json", ".md", ".pdf", ".txt", ".xls", ".xlsx", ".xml"}
-_OTHER_NAMES = {
-    Label.BLAST: ("myeloblast", "monoblast", "lymphoblast"),
-    Label.BAND_NEUTROPHIL: ("band", "stab"),
-    Label.SEGMENTED_NEUTROPHIL: ("segmented", "seg"),
-    Label.LYMPHOCYTE: ("typical lymphocyte",),
-    Label.REACTIVE_LYMPHOCYTE: ("variant lymphocyte", "atypical lymphocyte"),
-    Label.NRBC: ("erythroblast", "normoblast", "nucleated red", "nucleated red blood", "nucleated rbc"),
-    Label.SMUDGE: ("smear", "basket"),
-    Label.PLATELET: ("thrombocyte", "giant platelet", "giant thrombocyte"),
-    Label.ARTEFACT: ("artifact",),
-}
 
 
 @dataclass(frozen=True)
@@ -105,22 +94,6 @@ def smears(samples: Iterable[Sample]) -> list[list[Sample]]:
             home = home.parent
         groups[sample.source, sample.patient or home].append(sample)
     return list(groups.values())
-
-
-def label_named(name: str) -> Label:
-    """The class that a folder's name or a table's cell stands for. Raises DatasetError."""
-    if label := _LABELS.get(_words(name)):
-        return label
-    raise DatasetError(f"{name!r} is not a known class; use one of {', '.join(sorted(Label))}.")
-
-
-def _words(name: str) -> frozenset[str]:
-    """A class's name without its case, order, numbering, punctuation and plurals."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", name).casefold())
-    return frozenset(word.removesuffix("s") for word in words) - {"cell"}
-
-
-_LABELS = {_words(name): label for label in Label for name in (label, *_OTHER_NAMES.get(label, ()))}
 
 
 def _file_named(folder: Path, name: str) -> Path | None:

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.datasets import DatasetError, Sample, label_named, read_dataset, read_diagnoses, smears
+from analysis.class_names import label_named
+from analysis.datasets import DatasetError, Sample, read_dataset, read_diagnoses, smears
 from analysis.labels import Label
 from tests.support.real_images import DATA, needs_real_images
 

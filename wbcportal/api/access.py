@@ -13,6 +13,7 @@ from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act
 from wbcportal.api import retries
 from wbcportal.api.models import KeyedCall
+from wbcportal.audit import trail
 from wbcportal.smears.models import Smear
 
 
@@ -47,6 +48,12 @@ class Endpoint(APIView):
 
     def smear(self) -> Smear:
         return get_object_or_404(Smear.objects.select_related("patient"), pk=self.kwargs["smear_id"])
+
+    def viewed_smear(self) -> Smear:
+        """For a call that shows its result, which the audit trail notes."""
+        smear = self.smear()
+        trail.record_view(self.user, smear.pk)
+        return smear
 
     def parsed(self, shape: type[Serializer], data: Any = None) -> dict[str, Any]:
         serializer = shape(data=self.request.data if data is None else data)

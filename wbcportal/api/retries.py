@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
 from django.utils import timezone
 from rest_framework.exceptions import ParseError
@@ -17,6 +16,7 @@ from rest_framework.utils.encoders import JSONEncoder
 
 from wbcportal.accounts.models import User
 from wbcportal.api.models import KeyedCall
+from wbcportal.intake import delivering
 from wbcportal.smears.changes import Conflict
 
 HEADER, PATTERN = "Idempotency-Key", "^[!-~]{1,200}$"
@@ -64,13 +64,6 @@ def _digest(request: Request) -> str:
     body = dict(request.data.lists()) if isinstance(request.data, QueryDict) else request.data
     if isinstance(body, Mapping):
         body = {name: value for name, value in body.items() if not SECRET.search(name)}
-    asked = json.dumps([request.method, request.get_full_path(), body], sort_keys=True, default=_file)
+    call = [request.method, request.get_full_path(), body]
+    asked = json.dumps(call, sort_keys=True, default=lambda file: [file.name, delivering.digest(file)])
     return hashlib.sha256(asked.encode()).hexdigest()
-
-
-def _file(file: UploadedFile) -> list[str | None]:
-    digest = hashlib.sha256()
-    for chunk in file.chunks():
-        digest.update(chunk)
-    file.seek(0)
-    return [file.name, digest.hexdigest()]

@@ -65,11 +65,17 @@ def record(actor: object, action: str, summary: str, *, parts: Sequence[Event] =
         transaction.on_commit(chain.checkpoint, robust=True)
 
 
+def given_reason(text: str) -> str:
+    """For a change that nobody may make without saying why."""
+    if not text.strip():
+        raise ValidationError({"reason": "Give a reason."})
+    return text.strip()
+
+
 @transaction.atomic
 def start_new_key(reason: str) -> None:
     """Go on after the key was lost. Earlier seals can no longer be checked, and `verify` says so from then on."""
-    if not reason.strip():
-        raise ValidationError({"reason": "Give a reason."})
+    reason = given_reason(reason)
     key = seals.make_key()
     if checking.sealed_any(key) or not Event.objects.exists():
         raise ValidationError(f"{seals.where()} holds a key of this trail, so it is not lost. Run `wbcportal verify`.")

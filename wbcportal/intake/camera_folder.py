@@ -7,11 +7,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import Enum, auto
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from django.conf import settings
+from django.utils import timezone
 
 from analysis.folders import is_litter
 
@@ -22,6 +24,11 @@ TAIL = 4096
 class Stamp(NamedTuple):
     size: int
     modified: float
+
+    @property
+    def moment(self) -> datetime:
+        """When it was written, as far as the camera's clock can be believed."""
+        return datetime.fromtimestamp(min(max(self.modified, 0), timezone.now().timestamp()), UTC)
 
 
 class Ending(Enum):
@@ -61,6 +68,11 @@ def listing(root: Path) -> Listing:
                 raise
             found.unreadable.add(_text(folder).partition("/")[0])
     return found
+
+
+def top_folder(path: str) -> str:
+    """Of a relative path; empty for a file that lies loose."""
+    return path.partition("/")[0] if "/" in path else ""
 
 
 def mount_depth(root: Path) -> int:

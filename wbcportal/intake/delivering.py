@@ -36,9 +36,8 @@ def deliver(arrival: Arrival, file: IO[bytes], *, by: User) -> None:
 
 def digest(file: IO[bytes]) -> str:
     """The file is left at its start."""
-    total = hashlib.sha256()
-    for chunk in File(file).chunks(2**20):
-        total.update(chunk)
+    file.seek(0)
+    total = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
     file.seek(0)
     return total.hexdigest()
 

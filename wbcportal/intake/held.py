@@ -69,8 +69,7 @@ def file_to(files: Collection[int], smear: Smear, patient: int, reason: str = ""
 def discard(files: Collection[int], reason: str, *, by: User) -> None:
     """They leave the list. Their bytes stay in the file store, as a void smear's do."""
     require(by, Act.UPLOAD)
-    if not (reason := reason.strip()):
-        raise ValidationError({"reason": "Give a reason."})
+    reason = trail.given_reason(reason)
     chosen = _claim(files)
     for smear in set(chosen.values_list("smear", flat=True)):
         after = {"files": list(chosen.filter(smear=smear).values_list("path", flat=True))}

@@ -4,11 +4,11 @@ import errno
 import logging
 import math
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from django.db import transaction
@@ -17,12 +17,13 @@ from django.utils import timezone
 from wbcportal.accounts.models import Role, User
 from wbcportal.audit import trail
 from wbcportal.intake import camera_folder, delivering, filling, matching
-from wbcportal.intake.camera_folder import Ending, Listing, Stamp
+from wbcportal.intake.camera_folder import Ending, Listing, Stamp, top_folder
 from wbcportal.intake.matching import Match
-from wbcportal.intake.models import SILENCE, Arrival, Fate, Seen, Watch
+from wbcportal.intake.memory import OLD, Memory, note_old_files
+from wbcportal.intake.models import SILENCE, Arrival, Fate, Watch
 from wbcportal.smears import search
 from wbcportal.smears.changes import Conflict
-from wbcportal.smears.models import OPEN, Priority, Smear, Upload
+from wbcportal.smears.models import Priority, Smear, Upload
 
 ACTOR = "(watched folder)"
 # In seconds: how long a file or a folder must stay as it is.
@@ -31,7 +32,6 @@ QUIET = 60.0  # a folder, and a file whose format does not say where it ends
 PATIENCE = 300.0  # a file that is cut short, which is then refused where people see it
 RETRY = 30.0  # a file that could not be stored
 TURN = 10.0  # of taking files, before the folder is looked at again
-OLD = timedelta(days=1)
 TOO_EARLY = (
     "The file is older than the specimen. The accession may have been used before, or the camera's clock is wrong."
 )
@@ -56,8 +56,8 @@ class Watcher:
         self.by = User(username=ACTOR, roles=[Role.STAFF])  # no account, and so no way to sign in
         self.watch = Watch.of(root)
         if not self.watch.mount_depth:
-            self._survey()
-        self._recall()
+            note_old_files(self.watch, self.root)
+        self.memory = Memory(self.watch)
         self.noticed: dict[str, Noticed] = {}
         self.stirred_at: dict[int, float] = {}  # by smear
         self.troubles: set[str] = set()
@@ -70,7 +70,7 @@ class Watcher:
         listed = self._look()
         if listed.unreadable:
             self.troubles.add("A subfolder cannot be read.")
-        self._revive_old()
+        self.memory.revive_old()
         self._notice(listed, now)
         matches = dict(zip(self.noticed, matching.match(list(self.noticed)), strict=True))
         released = self._released()
@@ -94,53 +94,19 @@ class Watcher:
         if depth < self.watch.mount_depth:
             raise OSError(errno.ENODEV, "its share is not mounted")
         if depth > self.watch.mount_depth:  # so the first start saw only the empty folder beneath the share
-            self._survey()
-            self._recall()
+            note_old_files(self.watch, self.root)
+            self.memory = Memory(self.watch)
         if not self.watch.read_at or abs(timezone.now() - self.watch.read_at) > SILENCE / 10:
             self.watch.read_at = timezone.now()
             self.watch.save()
         return listed
 
-    def _survey(self) -> None:
-        """At the first start, note the files that are old. They are left alone, unless an open order wants them."""
-        depth = camera_folder.mount_depth(self.root)
-        files, recent = camera_folder.listing(self.root).files, time.time() - OLD.total_seconds()
-        old = [(path, stamp) for path, stamp in files.items() if stamp.modified < recent]
-        self.watch.save()
-        for start in range(0, len(old), 2000):
-            rows = [Seen(watch=self.watch, path=path, **stamp._asdict()) for path, stamp in old[start : start + 2000]]
-            Seen.objects.bulk_create(rows, ignore_conflicts=True)
-        self.watch.mount_depth = depth
-        self.watch.save()
-
-    def _recall(self) -> None:
-        self.seen: dict[str, Stamp] = {}
-        self.old: dict[str, set[str]] = defaultdict(set)  # by folder
-        rows = self.watch.seen.values_list("path", "size", "modified", "sha256")
-        for path, size, modified, sha256 in rows.iterator():
-            self.seen[path] = Stamp(size, modified)
-            if not sha256:
-                self.old[_top(path)].add(path)
-        self.old_names = {search.key(name).replace("_", "/"): name for name in self.old if name}
-
-    def _revive_old(self) -> None:
-        if not self.old_names:
-            return
-        for key, collected_at in Smear.objects.filter(status__in=OPEN).values_list("accession_key", "collected_at"):
-            paths = self.old.get(self.old_names.get(key.replace("_", "/"), "/"), set())
-            for path in [path for path in paths if _moment(self.seen[path]) >= collected_at - OLD]:
-                paths.remove(path)
-                del self.seen[path]
-
     def _notice(self, listed: Listing, now: float) -> None:
         earlier, self.noticed = self.noticed, {}
         for path, stamp in listed.files.items():
-            if (was := self.seen.get(path)) != stamp:
-                # Some shares shift every file's time by an hour when the clocks change.
-                shifted = was and was.size == stamp.size and abs(was.modified - stamp.modified) == 3600
-                if not (shifted and path in self.old.get(_top(path), ())):
-                    known = earlier.get(path)
-                    self.noticed[path] = known if known and known.stamp == stamp else Noticed(stamp, now)
+            if self.memory.is_news(path, stamp):
+                known = earlier.get(path)
+                self.noticed[path] = known if known and known.stamp == stamp else Noticed(stamp, now)
 
     def _released(self) -> list[Arrival]:
         """The files that it held for want of an order, and whose order has come; or that it was filing at a crash."""
@@ -161,7 +127,7 @@ class Watcher:
         self, matches: dict[str, Match], released: list[Arrival], listed: Listing, now: float
     ) -> dict[int, Upload]:
         """The uploads of the smears whose folders are filling. Those that have gone quiet are closed."""
-        news = [(match.smear, _top(path), self.noticed[path].since == now) for path, match in matches.items()]
+        news = [(match.smear, top_folder(path), self.noticed[path].since == now) for path, match in matches.items()]
         news += [(arrival.smear, arrival.folder, True) for arrival in released]
         coming = Counter(smear for smear, _, _ in news if smear and smear.takes_images)
         folders, stirred = {smear: folder for smear, folder, _ in news}, {smear for smear, _, new in news if new}
@@ -199,7 +165,7 @@ class Watcher:
 
     def _take(self, path: str, place: Path, match: Match, uploads: dict[int, Upload]) -> list[str]:
         stamp, smear, self.noticed[path].tried = self.noticed[path].stamp, match.smear, self.clock()
-        arrival = Arrival(watch=self.watch, path=path, folder=match.folder, modified_at=_moment(stamp), by=ACTOR)
+        arrival = Arrival(watch=self.watch, path=path, folder=match.folder, modified_at=stamp.moment, by=ACTOR)
         arrival.smear, arrival.patient = smear, smear.patient if smear else None
         if smear and smear.takes_images:
             if smear.pk not in uploads:
@@ -208,12 +174,10 @@ class Watcher:
         arrival.reason = self._doubt(match, arrival.modified_at)
         with camera_folder.snapshot(place, stamp) as file:
             sha256 = delivering.digest(file)
-            touched = self.watch.seen.filter(path=path, sha256=sha256).exists()
+            touched = self.memory.has_taken(path, sha256)
             if not touched:
                 (delivering.hold if arrival.reason else delivering.deliver)(arrival, file, by=self.by)
-        self.watch.seen.update_or_create(path=path, defaults={"sha256": sha256, **stamp._asdict()})
-        self.seen[path] = stamp
-        self.old.get(_top(path), set()).discard(path)
+        self.memory.note(path, stamp, sha256)
         return [] if touched else [arrival.fate]
 
     def _release(self, arrival: Arrival, upload: Upload) -> list[str]:
@@ -252,14 +216,6 @@ def forget(watch: Watch) -> None:
     watch.read_at, watch.mount_depth = None, 0
     watch.save()
     trail.record(trail.COMMAND_LINE, "watch.ended", f"Stopped watching the folder {watch.path} for good")
-
-
-def _top(path: str) -> str:
-    return path.partition("/")[0] if "/" in path else ""
-
-
-def _moment(stamp: Stamp) -> datetime:
-    return datetime.fromtimestamp(min(max(stamp.modified, 0), timezone.now().timestamp()), UTC)
 
 
 def _is_stat(smear: Smear | None) -> bool:

@@ -50,8 +50,7 @@ def propose_thresholds(values: Mapping[str, float], reason: str, *, by: User) ->
     before, after = _differences(site, proposed)
     if not after:
         raise ValidationError("These are the thresholds already in force.")
-    if not (reason := reason.strip()):
-        raise ValidationError({"reason": "Give a reason."})
+    reason = trail.given_reason(reason)
     at = timezone.now().isoformat()
     site.proposal = {"id": uuid4().hex, "thresholds": proposed, "reason": reason, "by": by.username, "at": at}
     site.save()

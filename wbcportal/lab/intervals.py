@@ -77,6 +77,11 @@ def in_order(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: (places.get(row["result"], 0), row["from_months"], row.get("sex", "")))
 
 
+def is_child(age: int | None) -> bool:
+    """`age` is in years. A patient of unknown age is none."""
+    return age is not None and 12 * age < ADULT
+
+
 def months_between(born: date, day: date) -> int:
     return 12 * (day.year - born.year) + day.month - born.month - (day.day < born.day)
 

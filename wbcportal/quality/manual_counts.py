@@ -12,8 +12,9 @@ from django.core.files import File
 from django.db import transaction
 
 from analysis import tables
-from analysis.datasets import DatasetError, label_named
+from analysis.class_names import label_named
 from analysis.labels import IMMATURE_GRANULOCYTES, LEUKOCYTES, Label
+from analysis.tables import DatasetError
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail

@@ -10,13 +10,14 @@ from django.utils import timezone
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
+from wbcportal.audit.trail import given_reason
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
 from wbcportal.lab.actions import locked_site
 from wbcportal.lab.models import SiteModel, Standing
 from wbcportal.lab.site_models import applied, approved, shipped_network
 from wbcportal.quality.models import FIT_JOB
-from wbcportal.review.actions import given_reason, reanalyse
+from wbcportal.review.actions import reanalyse
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import OPEN, Smear
 

@@ -125,7 +125,7 @@ def give_up(delivery_id: int, reason: str, *, by: User) -> None:
         raise Conflict("This report is no longer waiting.")
     delivery.state = Progress.DROPPED
     delivery.save()
-    record(by, "report.dropped", "Gave up sending version {} to the LIS", delivery, reason)
+    record(by, "report.dropped", "Gave up sending version {} to the LIS", delivery, trail.given_reason(reason))
     _start()
 
 

@@ -11,6 +11,7 @@ from django.utils.dateformat import format as spell
 from analysis.differential import rounded
 from analysis.flags import Aml
 from wbcportal.accounts.models import Role
+from wbcportal.lab.intervals import is_child
 from wbcportal.reports.conclusions import UNCONFIRMED
 from wbcportal.smears.models import Ground, Priority, Sex
 from wbcportal.smears.observations import NOT_ASSESSED
@@ -55,7 +56,7 @@ class Wording:
         self.retracted = content["status"] == "retracted"
         self.manual = bool(self.differential.get("manual"))
         self.zone = ZoneInfo(content["laboratory"]["time_zone"])
-        self.child = self.order["age"] is not None and self.order["age"] < 18
+        self.child = is_child(self.order["age"])
         self.signers = [each for each in (content["signature"], content.get("second_signature")) if each]
         by_pathologist = any(Role.PATHOLOGIST.label in each["roles"] for each in self.signers)
         self.reviewed_by_pathologist = by_pathologist and content["status"] != "preliminary"

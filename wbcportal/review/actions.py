@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from django.core.exceptions import ValidationError
 from django.db.models.functions import Least
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
@@ -10,6 +9,7 @@ from django.utils import timezone
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may, require
 from wbcportal.audit import trail
+from wbcportal.audit.trail import given_reason
 from wbcportal.smears import calls, opinions
 from wbcportal.smears.changes import Conflict, locked, request_analysis, require_decided, require_open, reviewing
 from wbcportal.smears.models import Cell, Ground, Image, Smear, Status
@@ -140,9 +140,3 @@ def require_removable(smear: Smear, images: Collection[int], user: User) -> None
 def require_pathologist_if_referred(smear: Smear, user: User) -> None:
     if smear.referred:
         require(user, Act.DECIDE)
-
-
-def given_reason(text: str) -> str:
-    if not text.strip():
-        raise ValidationError({"reason": "Give a reason."})
-    return text.strip()

@@ -8,7 +8,7 @@ from django.db.models import F
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
-from wbcportal.review.actions import given_reason
+from wbcportal.audit.trail import given_reason
 from wbcportal.smears import calls
 from wbcportal.smears.changes import Conflict, changing
 from wbcportal.smears.models import DETAILS, Amendment, Cell, Ending, Smear, Status

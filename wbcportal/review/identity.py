@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
-from wbcportal.review.actions import given_reason, require_removable
+from wbcportal.audit.trail import given_reason
+from wbcportal.review.actions import require_removable
 from wbcportal.smears import calls
 from wbcportal.smears.changes import Conflict, request_analysis, reviewing
 from wbcportal.smears.copying import copy_images

@@ -7,8 +7,8 @@ from django.db.models import Q
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
+from wbcportal.audit.trail import given_reason
 from wbcportal.reports.models import Case
-from wbcportal.review.actions import given_reason
 from wbcportal.smears import calls
 from wbcportal.smears.changes import Conflict, reassess
 from wbcportal.smears.models import Call, Closure, Merge, Patient, Smear, Stage, Status

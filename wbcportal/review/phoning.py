@@ -11,7 +11,7 @@ from django.utils import timezone
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may, require
 from wbcportal.audit import trail
-from wbcportal.review.actions import given_reason
+from wbcportal.audit.trail import given_reason
 from wbcportal.smears import calls as due
 from wbcportal.smears.changes import Conflict, locked
 from wbcportal.smears.models import Attempt, Call, Closure, Smear, Status, Topic

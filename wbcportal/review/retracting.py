@@ -8,10 +8,10 @@ from django.utils import timezone
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
+from wbcportal.audit.trail import given_reason
 from wbcportal.reports.publishing import publish
 from wbcportal.reports.snapshot import freeze_retraction
 from wbcportal.review import amending
-from wbcportal.review.actions import given_reason
 from wbcportal.review.attesting import Signer, attesting
 from wbcportal.smears import calls
 from wbcportal.smears.changes import Conflict, changing

@@ -1,31 +1,30 @@
-"""Signing a preliminary, final or amended report: who may, when, and what they must say."""
+"""Signing a preliminary, final or amended report."""
 
 import json
 from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from analysis.flags import Aml
-from analysis.labels import Label
 from wbcportal.accounts.models import User
-from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
-from wbcportal.jobs.sweeper import living_workers
-from wbcportal.lab.models import Site
 from wbcportal.reports.conclusions import signed_flags, unconfirmed_flags
 from wbcportal.reports.publishing import publish
 from wbcportal.reports.snapshot import freeze, signature
 from wbcportal.review import amending, phoning
-from wbcportal.review.actions import require_pathologist_if_referred
 from wbcportal.review.attesting import Signer, attesting
-from wbcportal.smears import calls, presence
-from wbcportal.smears.changes import Conflict, changing, locked, require_decided, require_open
+from wbcportal.review.conditions import (
+    check_releasable,
+    check_signable,
+    first_signature,
+    lapsed_calls,
+    needs_two,
+    reasons_for_comment,
+)
+from wbcportal.smears import calls
+from wbcportal.smears.changes import changing, locked
 from wbcportal.smears.models import (
-    Call,
-    Closure,
     Ending,
     FirstSignature,
     Ground,
@@ -37,66 +36,12 @@ from wbcportal.smears.models import (
     Verdict,
 )
 from wbcportal.smears.referral import BLAST_GROUNDS
-from wbcportal.smears.uploads import files_left_out
 
 Said = Mapping[str, Any]  # an attempt to phone, as `phoning.record_attempt` takes it
 HOW_TO_SEND = (
     'Add "call": {"recipient": "Dr Name, ward", "reached": true, "read_back": true} to this request, with '
     '"reached": false and "read_back": false if nobody answered, or POST that object to this smear\'s calls/attempts/.'
 )
-
-
-def check_signable(smear: Smear, by: User) -> None:
-    """Raises unless this person may sign the smear as it stands."""
-    require(by, Act.SIGN)
-    require_pathologist_if_referred(smear, by)
-    require_open(smear, by=by)
-    _require_finished(smear)
-    require_decided(smear)
-    _require_smudge_choice(smear)
-
-
-def check_releasable(smear: Smear, by: User) -> None:
-    """Raises unless this person may release a preliminary report. Neither a referral nor a possible blast stops one."""
-    require(by, Act.RELEASE)
-    if not smear.takes_images:
-        raise Conflict(f"This smear is {smear.get_status_display().lower()}, so it takes no preliminary report.")
-    _require_finished(smear)
-    _require_smudge_choice(smear)
-
-
-def reasons_for_comment(smear: Smear, by: User) -> list[str]:
-    """What a signer has to comment on."""
-    count, target = smear.leukocytes, smear.differential["target"]
-    unclassified = smear.differential["counts"].get(Label.UNCLASSIFIED, 0)
-    left_out = files_left_out(smear)
-    lapsed = "; ".join(lapsed_calls(smear, smear.flags, by).values_list("about", flat=True))
-    reasons = {
-        "the reason for the referral, and your decision": smear.referred,
-        f"the files that are missing ({left_out})": left_out > 0,
-        "any photos still on the phone, which lost touch with its camera page open": presence.lost_a_phone(smear),
-        "why it is signed although not assessed": smear.flags["cells"]["aml"] == Aml.NOT_ASSESSED,
-        f"the short count ({count} of {target} leukocytes)": count < target,
-        f"the unclassified cells ({unclassified})": unclassified > 0,
-        f"why an earlier finding no longer holds ({lapsed})": lapsed,
-        "the WBC, which was not entered again after refiling": smear.refiled_from_id and smear.wbc is None,
-    }
-    return [text for text, applies in reasons.items() if applies]
-
-
-def lapsed_calls(smear: Smear, flags: Mapping[str, Any], by: User) -> QuerySet[Call]:
-    """Those that a report with these flags withdraws, such as one about a flag that it overrules."""
-    own = calls.of_patient(smear).exclude(closure=Closure.WITHDRAWN)
-    return own.filter(pk__in=[call.pk for call in own if phoning.has_lapsed(call, smear, flags, by)])
-
-
-def needs_two(smear: Smear) -> bool:
-    return smear.referred and Site.current().second_signer
-
-
-def first_signature(smear: Smear) -> FirstSignature | None:
-    """The one that waits for a second, if any does."""
-    return smear.first_signatures.filter(revision=smear.revision).order_by("pk").last() if needs_two(smear) else None
 
 
 def sign(
@@ -146,22 +91,6 @@ def release_preliminary(smear: Smear, signer: Signer, *, comment: str = "", call
         trail.record(by, "report.preliminary", summary, smear=smear.pk, after=after, reason=comment)
         publish(report)
     return smear
-
-
-def _require_finished(smear: Smear) -> None:
-    # A manual count waits for an analysis that is under way, but not for workers that are down.
-    excused = smear.differential.get("manual") and (smear.status == Status.AMENDING or not living_workers().exists())
-    if smear.unfinished and not excused:
-        raise Conflict(f"This smear cannot be signed yet: {smear.unfinished}.")
-
-
-def _require_smudge_choice(smear: Smear) -> None:
-    """The page always asks for it. Without one smudges count apart, which must not hide a critical ANC."""
-    smudges = smear.differential.get("smudges")
-    if not smudges or smudges["counted"] is not None or smudges["anc_apart"] is None:
-        return
-    if smudges["anc_as_lymphocytes"] < Site.current().rules.critical_anc <= smudges["anc_apart"]:
-        raise Conflict("Choose first how the smudge cells count: as lymphocytes, they make the ANC critical.")
 
 
 def _open_overdue(smear: Smear, by: User) -> None:

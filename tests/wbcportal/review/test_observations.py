@@ -1,6 +1,9 @@
 """Grades, comments, the smudge choice and manual counts."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from tests.support.drawings import WORKED_CASE, drawn
@@ -117,11 +120,13 @@ def test_the_smudge_choice_lapses_at_twenty_per_hundred(staff):
     assert (state["differential"]["leukocytes"], state["differential"]["smudges"]) == (100, None)
 
 
-def test_an_open_smear_of_the_released_version_gets_its_intervals_and_smudge_choice_when_opened(staff):
+def test_an_open_smear_of_the_released_version_gets_its_intervals_and_smudge_choice_after_the_upgrade(staff):
     smear = staff.smear_of(NORMAL | {"smudge": 30}, wbc=12)
     now = staff.smear(smear)
     old = {name: value for name, value in now["differential"].items() if name not in ("manual", "smudges")}
     Smear.objects.filter(pk=smear).update(differential=old, flags=now["flags"] | {"notable": []})
-    first, again = (staff.get(f"smears/{smear}/review/")["smear"] for _ in range(2))
-    assert (first["differential"], first["flags"]) == (now["differential"], now["flags"])
-    assert first["revision"] == again["revision"]
+    assert staff.get(f"smears/{smear}/review/")["signing"]["refusal"] is None  # it opens before a worker has run
+    import_module("wbcportal.smears.migrations.0004_reassess_open_smears").enqueue(apps, None)
+    drain()
+    upgraded = staff.smear(smear)
+    assert (upgraded["differential"], upgraded["flags"]) == (now["differential"], now["flags"])

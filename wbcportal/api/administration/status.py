@@ -1,3 +1,5 @@
+"""How the portal is doing."""
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 from rest_framework.request import Request

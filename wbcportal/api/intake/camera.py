@@ -16,7 +16,6 @@ from wbcportal.accounts import pairing
 from wbcportal.accounts.permissions import Act
 from wbcportal.api.access import Endpoint
 from wbcportal.api.outputs import ImageOut, PatientOut
-from wbcportal.audit import trail
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.smears import presence
 from wbcportal.smears.changes import Conflict
@@ -33,8 +32,7 @@ class Camera(Endpoint):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, smear_id: int) -> Response:
         """Whose smear it is, the count so far, and what became of the latest images."""
-        smear = self.smear()
-        trail.record_view(self.user, smear.pk)
+        smear = self.viewed_smear()
         images = list(smear.images.select_related("original").order_by("-pk")[:LATEST])
         presence.arrive(smear, presence.PHONE)
         counted, repeated = _added_by(images, smear)

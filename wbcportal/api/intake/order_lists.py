@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint, FileEndpoint
 from wbcportal.intake import lists
+from wbcportal.intake.previews import Preview
 from wbcportal.lab.models import ENCODINGS, DateOrder, Site
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -54,7 +55,7 @@ class ListRead(s.Serializer):
 class ListEndpoint(Endpoint):
     parser_classes = [MultiPartParser]
 
-    def read(self) -> tuple[lists.Preview, bool]:
+    def read(self) -> tuple[Preview, bool]:
         sent = self.parsed(OrderList)
         confirmed = sent.pop("wbc_confirmed")
         return lists.preview(**sent, by=self.user), confirmed
@@ -89,7 +90,7 @@ class Template(FileEndpoint):
         return HttpResponse(lists.template(Site.current()), XLSX, headers=headers)
 
 
-def _answer(found: lists.Preview, ready: bool, detail: str) -> dict[str, Any]:
+def _answer(found: Preview, ready: bool, detail: str) -> dict[str, Any]:
     """A `ListRead`, without a serializer's cost for each of 20,000 rows."""
     return {
         "ready": ready,

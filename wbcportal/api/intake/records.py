@@ -12,7 +12,6 @@ from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.outputs import EventOut, LikenessOut, MicroscopeOut, PatientOut, SmearOut
 from wbcportal.api.paging import Listing, Part, part
-from wbcportal.audit import trail
 from wbcportal.audit.models import Event
 from wbcportal.lab.models import Microscope
 from wbcportal.smears import registration
@@ -86,9 +85,7 @@ class OneSmear(Endpoint):
     @extend_schema(responses=SmearOut)
     def get(self, request: Request, smear_id: int) -> Response:
         """A smear's status, differential and flags."""
-        smear = self.smear()
-        trail.record_view(self.user, smear.pk)
-        return Response(SmearOut(smear).data)
+        return Response(SmearOut(self.viewed_smear()).data)
 
     @extend_schema(request=inputs.Order, responses=SmearOut)
     def patch(self, request: Request, smear_id: int) -> Response:
@@ -112,7 +109,6 @@ class History(Endpoint):
     @extend_schema(parameters=[HistoryFilter], responses=EventOut(many=True))
     def get(self, request: Request, smear_id: int) -> Response:
         """The smear's audit trail, oldest first."""
-        smear = self.smear()
-        trail.record_view(self.user, smear.pk)
+        smear = self.viewed_smear()
         events = EventOut(Event.objects.filter(smear=smear.pk).order_by("pk"), many=True)
         return Response(part(events.data, **self.asked(HistoryFilter)))

@@ -1,4 +1,4 @@
-"""Reviewing."""
+"""Reading a smear's cells, and what a reviewer does to the smear besides editing them."""
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
@@ -13,7 +13,6 @@ from wbcportal.api.access import Endpoint
 from wbcportal.api.outputs import SmearOut
 from wbcportal.api.paging import Part, part
 from wbcportal.api.review.cells import cells_of, repeats_of
-from wbcportal.audit import trail
 from wbcportal.review import actions
 from wbcportal.review.explaining import explain
 from wbcportal.review.likeness import ALIKE, likeness
@@ -31,18 +30,14 @@ class Cells(Endpoint):
     @extend_schema(parameters=[CellFilter], responses={200: {"type": "array", "items": {"type": "object"}}})
     def get(self, request: Request, smear_id: int) -> Response:
         """Every cell, with its outlines, its label and the machine's."""
-        smear = self.smear()
-        trail.record_view(self.user, smear.pk)
-        return Response(part(cells_of(smear), **self.asked(CellFilter)))
+        return Response(part(cells_of(self.viewed_smear()), **self.asked(CellFilter)))
 
 
 class Repeats(Endpoint):
     @extend_schema(parameters=[Part], responses={200: {"type": "array", "items": {"type": "object"}}})
     def get(self, request: Request, smear_id: int) -> Response:
         """Views of cells that another image shows too. Each is left out for the cell that it `repeats`."""
-        smear = self.smear()
-        trail.record_view(self.user, smear.pk)
-        return Response(part(repeats_of(smear), **self.asked(Part)))
+        return Response(part(repeats_of(self.viewed_smear()), **self.asked(Part)))
 
 
 class Parting(Endpoint):
@@ -92,7 +87,7 @@ class Exclusion(Endpoint):
         return Response(SmearOut(actions.exclude(image, **self.parsed(inputs.Reason), by=self.user)).data)
 
 
-class SelectedImages(s.Serializer):
+class SelectedImages(inputs.Strict):
     images = s.ListField(child=inputs.number(), min_length=1, max_length=MAX_IMAGES)
     selected = s.BooleanField()
 

@@ -10,7 +10,6 @@ from analysis.labels import Label
 from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.outputs import ObservationOut, SmearOut
-from wbcportal.audit import trail
 from wbcportal.review import edits
 from wbcportal.review.adding import add_cell
 from wbcportal.smears.models import Mark
@@ -54,9 +53,7 @@ class Observations(Endpoint):
     @extend_schema(responses=ObservationOut(many=True))
     def get(self, request: Request, smear_id: int) -> Response:
         """The comments, grades, smudge choice and manual count."""
-        smear = self.smear()
-        trail.record_view(self.user, smear.pk)
-        return Response(ObservationOut(smear.observations.order_by("pk"), many=True).data)
+        return Response(ObservationOut(self.viewed_smear().observations.order_by("pk"), many=True).data)
 
     @extend_schema(request=inputs.Observing, responses=SmearOut)
     def post(self, request: Request, smear_id: int) -> Response:

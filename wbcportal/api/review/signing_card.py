@@ -11,7 +11,7 @@ from wbcportal.accounts.permissions import Act, may
 from wbcportal.api.outputs import PatientOut
 from wbcportal.api.signing.calls import AttemptOut
 from wbcportal.reports.conclusions import conclude, signed_flags, unconfirmed_flags
-from wbcportal.review import phoning, signing
+from wbcportal.review import conditions, phoning
 from wbcportal.smears import calls, presence
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Smear, Verdict
@@ -44,8 +44,8 @@ def describe_signing(smear: Smear, user: User) -> dict[str, Any]:
         "versions": versions,
         "amendment": amendment and {"by": amendment.by, "reason": amendment.reason},
         "may_amend": may(user, Act.AMEND),
-        "refusal": _refusal(signing.check_signable, smear, user),
-        "preliminary_refusal": _refusal(signing.check_releasable, smear, user),
+        "refusal": _refusal(conditions.check_signable, smear, user),
+        "preliminary_refusal": _refusal(conditions.check_releasable, smear, user),
         **_calls(smear, user),
     }
     return described | _choices(smear, user) if smear.is_open else described
@@ -73,13 +73,13 @@ def _calls(smear: Smear, user: User) -> dict[str, Any]:
 
 def _choices(smear: Smear, user: User) -> dict[str, Any]:
     verdicts = Verdict if smear.aml in BLAST_GROUNDS else ()
-    first = signing.first_signature(smear)
+    first = conditions.first_signature(smear)
     return {
-        "comment_on": signing.reasons_for_comment(smear, user),
+        "comment_on": conditions.reasons_for_comment(smear, user),
         "conclusions": {verdict: conclude(smear, verdict)[1] for verdict in verdicts},
         "unconfirmed": unconfirmed_flags(smear)["message"],
         "untried": _untried(smear, user),
-        "needs_two": signing.needs_two(smear),
+        "needs_two": conditions.needs_two(smear),
         "first": first and {name: getattr(first, name) for name in ("signature", "verdict", "apl_verdict", "comment")},
     }
 

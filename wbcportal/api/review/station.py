@@ -16,7 +16,6 @@ from wbcportal.audit import trail
 from wbcportal.audit.moments import one_moment
 from wbcportal.jobs.sweeper import living_workers
 from wbcportal.smears import opinions, packing, presence
-from wbcportal.smears.changes import changing
 from wbcportal.smears.earlier import earlier_smears
 from wbcportal.smears.models import Smear, Status
 from wbcportal.smears.readings import models_used, reviewable_cells
@@ -31,9 +30,6 @@ class Review(Endpoint):
     def get(self, request: Request, smear_id: int) -> Response:
         """All that the smear's page shows or, given the last answer's `stamp`, what has changed."""
         smear = self.smear()
-        if smear.is_open and "manual" not in smear.differential:
-            with changing(smear.pk) as smear:  # as 0.1.0 left it, with no intervals, smudge choice or changes
-                pass
         stamp = request.query_params.get("stamp", "")
         state = {
             "stamp": stamp,

@@ -11,7 +11,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from wbcportal.api.access import Endpoint, FileEndpoint
-from wbcportal.audit import trail
 from wbcportal.reports import hl7
 from wbcportal.reports.models import Delivery, Printout, Progress
 from wbcportal.reports.publishing import export
@@ -39,9 +38,7 @@ class Reports(Endpoint):
     @extend_schema(responses=ReportOut(many=True))
     def get(self, request: Request, smear_id: int) -> Response:
         """The signed reports. `sha256` is the hash of `snapshot` in UTF-8, and `content` is the snapshot parsed."""
-        smear = self.smear()
-        trail.record_view(self.user, smear.pk)
-        return Response(ReportOut(smear.reports.order_by("version"), many=True).data)
+        return Response(ReportOut(self.viewed_smear().reports.order_by("version"), many=True).data)
 
 
 class ReportFile(FileEndpoint):

@@ -9,6 +9,7 @@ from django.utils import timezone
 from analysis.flags import Aml
 from analysis.results import Layout
 from wbcportal.audit.models import AppendOnly
+from wbcportal.lab.intervals import is_child
 from wbcportal.lab.models import Microscope, method_choices
 
 
@@ -158,7 +159,7 @@ class Smear(models.Model):
 
     @property
     def child(self) -> bool:
-        return self.age is not None and self.age < 18
+        return is_child(self.age)
 
 
 class Run(AppendOnly):

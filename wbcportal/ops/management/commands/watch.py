@@ -54,7 +54,7 @@ class Command(BaseCommand):
             raise CommandError(f"{folder} is being watched already.") from None
         except OSError as error:
             raise CommandError(f"Cannot read {folder}: {error.strerror}.") from None
-        if old := sum(map(len, watcher.old.values())):
+        if old := sum(map(len, watcher.memory.old.values())):
             self.say(f"Old files that are left alone, unless an open order has their accession: {old:,}.")
         self.say(f"Watching {root}{' for the demo' * settings.DEMO}. Stop with Ctrl-C.")
         with suppress(KeyboardInterrupt):
