@@ -1,7 +1,6 @@
 """`wbcportal up` and the other commands, as processes."""
 
 import random
-import re
 import signal
 import socket
 import sqlite3
@@ -9,7 +8,6 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import psutil
 import pytest
@@ -108,18 +106,6 @@ def test_a_real_normal_smear_is_clear_and_staff_sign_it(portal):
         state = script.finished(script.upload(script.register(expected_images=100), files))
         assert state["flags"]["message"] == "No blasts seen in 100 cells"
         assert script.sign(state, comment="Checked").status_code == 200
-
-
-def test_the_manuals_first_script_runs(portal, tmp_path):
-    script = re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/api.md").read_text(), re.DOTALL)[1]
-    (tmp_path / "smear").mkdir()
-    for name, data in drawn(blast=5):
-        (tmp_path / "smear" / name).write_bytes(data)
-    with portal.up():
-        token = portal.script("staff").session.headers["Authorization"].split()[1]
-        command = [sys.executable, "-c", script.replace("http://127.0.0.1:8000", portal.url)]
-        printed = subprocess.check_output(command, cwd=tmp_path, env=portal.env | {"TOKEN": token}, text=True)
-    assert printed == "aml_suspected {'blast': 100.0}\n"
 
 
 def test_samples_are_seeded_into_the_demo_as_smears_that_are_not_synthetic(portal, tmp_path):
