@@ -3,7 +3,7 @@
 from typing import Any, cast
 
 from django.shortcuts import get_object_or_404
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
@@ -22,6 +22,7 @@ class Endpoint(APIView):
 
     act = Act.VIEW
     answers_with_secret = False  # such an answer is not stored for a retry
+    read_elsewhere: tuple[str, ...] = ("format",)  # query parameters that are no filters
     keyed_call: KeyedCall | None = None
 
     @property
@@ -61,11 +62,17 @@ class Endpoint(APIView):
         return serializer.validated_data
 
     def asked(self, shape: type[Serializer]) -> dict[str, Any]:
-        """The query's parameters that `shape` knows. An empty one counts as left out."""
-        known = shape().fields
-        return self.parsed(
-            shape, {name: text for name, text in self.request.query_params.items() if text and name in known}
-        )
+        """The query's parameters. An empty one counts as left out.
+
+        One that is unknown or repeated is refused: a script would take the rows that it was to keep out for its own.
+        """
+        known, query = shape().fields, self.request.query_params
+        for name, values in query.lists():
+            if name not in known and name not in self.read_elsewhere:
+                raise ValidationError({name: [f"There is no such filter. Choose from {', '.join(known)}."]})
+            if len(values) > 1:
+                raise ValidationError({name: ["Give one value."]})
+        return self.parsed(shape, {name: text for name, text in query.items() if text and name in known})
 
 
 class FileEndpoint(Endpoint):

@@ -19,13 +19,14 @@ class Listing(Endpoint, ListAPIView):
     """For a list that grows without end. It comes in pages."""
 
     filters: type[s.Serializer] = s.Serializer
+    read_elsewhere = (*Endpoint.read_elsewhere, "page", "page_size")
 
     def filter_queryset(self, queryset: QuerySet) -> QuerySet:
         return queryset.filter(**self.asked(self.filters))
 
     def paginate_queryset(self, queryset: Any) -> Any:
         paginator: Any = self.paginator
-        paginator.page_size = self.asked(Paging).get("page_size", paginator.page_size)
+        paginator.page_size = self.parsed(Paging, self.request.query_params).get("page_size", paginator.page_size)
         return super().paginate_queryset(queryset)
 
 

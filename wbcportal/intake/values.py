@@ -114,8 +114,6 @@ def amount(field: str, typed: str, factor: float) -> float:
     plain = _MARKED.sub("", text(typed))
     if with_unit := re.fullmatch(r"(\d{1,3}(?: \d{3})+|[\d.,'’]++) ?(.*[/%].*)", plain):
         plain, factor = with_unit[1], per_standard_unit(field, with_unit[2])
-    if re.fullmatch(r"\d\.\d+E[+-]\d\d", plain, re.IGNORECASE):
-        plain = f"{float(plain):f}"
     if grouped := _THOUSANDS.fullmatch(plain):
         if factor == 1000 or grouped[1] not in ",.":  # a count per µL has no decimals
             plain = re.sub(r"\D", "", plain)

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from django.db import transaction
@@ -24,6 +23,7 @@ from wbcportal.intake.models import SILENCE, Arrival, Fate, Watch
 from wbcportal.smears import search
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Priority, Smear, Upload
+from wbcportal.smears.registration import CLOCK_SLACK
 
 ACTOR = "(watched folder)"
 # In seconds: how long a file or a folder must stay as it is.
@@ -35,6 +35,7 @@ TURN = 10.0  # of taking files, before the folder is looked at again
 TOO_EARLY = (
     "The file is older than the specimen. The accession may have been used before, or the camera's clock is wrong."
 )
+HERE_BEFORE = "The file was here before the specimen was collected. Its folder may have been given the wrong name."
 TWO_MEANINGS = "The folder's name is this smear's accession, and also another patient's record number."
 
 log = logging.getLogger(__name__)
@@ -117,7 +118,7 @@ class Watcher:
         for arrival, match in zip(arrivals, matching.match([each.path for each in arrivals]), strict=True):
             if match.smear and match.smear.takes_images:
                 arrival.smear, arrival.patient = match.smear, match.smear.patient
-                arrival.reason = self._doubt(match, arrival.modified_at)
+                arrival.reason = self._doubt(match, arrival)
                 released.append(arrival)
             else:
                 waiting.filter(pk=arrival.pk).update(fate=Fate.HELD, reason=match.reason, smear=match.smear)
@@ -171,7 +172,7 @@ class Watcher:
             if smear.pk not in uploads:
                 return []
             arrival.upload = uploads[smear.pk]
-        arrival.reason = self._doubt(match, arrival.modified_at)
+        arrival.reason = self._doubt(match, arrival)
         with camera_folder.snapshot(place, stamp) as file:
             sha256 = delivering.digest(file)
             touched = self.memory.has_taken(path, sha256)
@@ -189,12 +190,14 @@ class Watcher:
             (delivering.hold if arrival.reason else delivering.deliver)(arrival, file, by=self.by)
         return [arrival.fate]
 
-    def _doubt(self, match: Match, modified_at: datetime | None) -> str:
+    def _doubt(self, match: Match, arrival: Arrival) -> str:
         """Nobody confirms a watched folder's matches, so more is held than in a bulk upload."""
         if match.reason or not (smear := match.smear):
             return match.reason
-        if modified_at and modified_at < smear.collected_at - OLD:
+        if arrival.modified_at and arrival.modified_at < smear.collected_at - OLD:
             return TOO_EARLY
+        if arrival.at < smear.collected_at - CLOCK_SLACK:  # by our own clock, which needs no day's leeway
+            return HERE_BEFORE
         return "" if search.patient_numbered(match.folder) in (None, smear.patient) else TWO_MEANINGS
 
     @contextmanager

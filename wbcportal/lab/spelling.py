@@ -11,8 +11,8 @@ OLDEST = 150 * 12
 
 
 def read_number(typed: str) -> float:
-    """With a decimal point or comma."""
-    if not re.fullmatch(NUMBER, plain := _plain(typed)):
+    """With a decimal point or comma, or as a spreadsheet's scientific format has it."""
+    if not re.fullmatch(rf"{NUMBER}(?:e[+-]\d\d)?", plain := _plain(typed)):
         raise ValidationError(f"“{typed}” is not a number such as 1.5 or 1,5.")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", plain):
         raise ValidationError(f"In “{typed}” the comma could part thousands or decimals. Leave it out, or use a point.")

@@ -18,6 +18,7 @@ from analysis.tables import DatasetError
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
+from wbcportal.lab.spelling import read_number
 from wbcportal.quality.models import ManualCount
 from wbcportal.reports.cases import MAIN_LINES
 from wbcportal.smears.models import Smear
@@ -128,8 +129,10 @@ def _label(name: str, column: str) -> Label | None:
 
 def _number(place: str, column: str, text: str) -> float:
     """An empty cell or a dash is none seen."""
-    if found := re.fullmatch(r"(\d{1,4}(?:[.,]\d+)?)?[ \xa0\u202f]*%?|[-–—]", text, re.ASCII):
-        return float((found[1] or "0").replace(",", "."))
+    plain = text.removesuffix("%").strip().replace(",", ".")  # a count has no thousands
+    with suppress(ValidationError):
+        if (number := 0 if plain in ("", "-", "–", "—") else read_number(plain)) < 10_000:
+            return number
     raise DatasetError(f"{place}: “{text}” under “{column}” is no number of cells.")
 
 

@@ -15,7 +15,8 @@ from analysis.labels import BLASTS, UNREPORTED, Label
 from wbcportal.audit.trail import ANALYSIS
 from wbcportal.smears.referral import BLAST_GROUNDS
 
-# These two orders are a stored format. After changing either, a migration must file every case again.
+# These two orders are a stored format. After changing either, a migration must file every case again, as
+# docs/contributing.md shows.
 MAIN_LINES = [line for line in LINES if line.always]
 MEASURES = [
     *("leukocytes", "wbc", "corrected_wbc", "nrbc_per_100"),

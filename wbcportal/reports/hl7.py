@@ -16,6 +16,7 @@ MEDIA_TYPE = "x-application/hl7-v2+er7"
 STATUSES = {"preliminary": "P", "final": "F", "amended": "C", "retracted": "W"}
 LONGEST_STRING = 199
 BLOOD = ("BLD", "Whole blood", "HL70487")
+CONTROL = ("Q", "Control specimen", "HL70369")
 ESCAPES = {ord(sign): f"\\{letter}\\" for sign, letter in zip("|^~\\&", "FSRET", strict=True)}
 ESCAPES |= {control: f"\\X{control:02X}\\" for control in (*range(32), 127)}
 
@@ -131,7 +132,8 @@ def _results(wording: Wording, earlier: list[Wording]) -> Iterator[str]:
 def _specimen(wording: Wording) -> str:
     order = wording.order
     collected, received = (_time(wording, order.get(name)) for name in ("collected_at", "received_at"))
-    return _segment("SPM", {1: 1, 2: order["accession"], 4: BLOOD, 17: collected, 18: received})
+    role = CONTROL if order.get("quality_control") else ""
+    return _segment("SPM", {1: 1, 2: order["accession"], 4: BLOOD, 11: role, 17: collected, 18: received})
 
 
 def _time(wording: Wording, stamp: str | None) -> str:

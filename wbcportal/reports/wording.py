@@ -102,6 +102,8 @@ class Wording:
             "retracted": ("Retracted", f"{whose}Disregard every earlier version of this report. Reason: {reason}"),
         }
         warnings = [by_status[content["status"]]] if content["status"] in by_status else []
+        if self.order.get("quality_control"):
+            warnings.append(("Quality control", "This slide was examined as a check. It is not the patient's result."))
         if content["synthetic"]:
             warnings.append(("Synthetic", "These cells were drawn by a program. This is not a patient."))
         return warnings

@@ -7,6 +7,7 @@ from django.db.models import Q
 from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
+from wbcportal.audit.models import Event
 from wbcportal.audit.trail import given_reason
 from wbcportal.reports.models import Case
 from wbcportal.smears import calls
@@ -55,7 +56,7 @@ def merge(kept: Patient, duplicate: Patient, reason: str, *, by: User) -> Patien
 def unmerge(duplicate: Patient, reason: str, *, by: User) -> list[Smear]:
     """Give a record back what it brought. Returns the smears that stay with the other, and may not be theirs.
 
-    Those are the ones that were registered since, and those that were reported under the other's name.
+    Those are the ones that were registered or moved there since, and those that were reported under the other's name.
     """
     require(by, Act.REGISTER)
     reason, merges = given_reason(reason), Merge.objects.filter(duplicate=duplicate)
@@ -86,7 +87,10 @@ def unmerge(duplicate: Patient, reason: str, *, by: User) -> list[Smear]:
     for smear in smears:
         calls.open_again(smear, smear.calls.filter(unheard).order_by("pk"), by=by)
     _compare_again(smears, returned)
-    return [smear for smear in smears if smear in misreported or smear.created_at > made.at]
+    moves = Event.objects.filter(action="smear.moved", at__gt=made.at, smear__in=[smear.pk for smear in smears])
+    doubtful = {smear.pk for smear in misreported} | set(moves.values_list("smear", flat=True))
+    staying = [smear for smear in smears if smear not in returned]
+    return [smear for smear in staying if smear.pk in doubtful or smear.created_at > made.at]
 
 
 def _record(action: str, summary: str, was: Patient, now: Patient, smears: list[Smear], reason: str, by: User) -> None:

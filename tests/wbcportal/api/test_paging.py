@@ -34,6 +34,20 @@ def test_smears_are_filtered_and_come_in_pages(staff):
     assert [staff.get(f"calls/?topic={topic}")["count"] for topic in ("blasts", "apl")] == [1, 0]
 
 
+def test_a_filter_that_would_be_passed_over_is_refused_and_lists_nobody_elses_smears(staff, admin):
+    smear = staff.register()
+    for person, path in [
+        (staff, "smears/?accession=A1"),
+        (staff, "smears/?patient=1&patient=2"),
+        (staff, "calls/?smear=1"),
+        (staff, f"smears/{smear}/cells/?lable=blast"),
+        (admin, "audit/export.csv?mrn=M1"),
+    ]:
+        response = person.api.get(f"/api/v1/{path}")
+        assert response.status_code == 400 and path.partition("?")[2].partition("=")[0] in response.json(), path
+    assert ids(staff.get("smears/?format=json&page=1&page_size=5&status=empty")["results"]) == [smear]
+
+
 def test_one_smears_rows_come_whole_or_in_parts(staff):
     smear = staff.smear_of({"lymphocyte": 3, "monocyte": 2, "possible": 1})
     cells = ids(staff.get(f"smears/{smear}/cells/"))

@@ -325,6 +325,8 @@ def test_a_file_that_is_no_list_or_is_past_a_limit_is_refused_with_the_cause(sta
         ("wbc", "7 500 /µL", 7.5),
         ("wbc", "7.500/mm³", 7.5),
         ("wbc", "8.5E-01", 0.85),
+        ("wbc", "4E-01", 0.4),
+        ("wbc", "1,225E+01", 12.25),
         ("wbc", "17.5 H", 17.5),
         ("platelets", "1 250", 1250),
         ("haemoglobin", "13,5 g/dl", 135),

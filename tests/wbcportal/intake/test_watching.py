@@ -3,6 +3,7 @@
 import os
 import time
 import tracemalloc
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -135,20 +136,31 @@ def test_a_name_that_is_used_again_is_another_image(staff, camera):
 
 def test_images_wait_for_their_order_but_not_for_a_later_specimens(staff, camera):
     image = camera.save("A/1.jpg").read_bytes()
-    camera.save("B/1.jpg", days_ago=3), camera.save("M7/1.jpg"), camera.save("loose.jpg")
+    camera.save("B/1.jpg", days_ago=3), camera.save("R7/1.jpg"), camera.save("loose.jpg")
     camera.wait()
     assert len(held()) == 4
-    staff.patient(mrn="M7")
-    smears = [staff.register(accession=name, collected_at=timezone.now().isoformat()) for name in ("A", "B", "M7")]
+    staff.patient(mrn="R7")
+    smears = [staff.register(accession=name, collected_at=timezone.now().isoformat()) for name in ("A", "B", "R7")]
     camera.wait()
     assert [stored(smear) for smear in smears] == [[image], [], []]
     assert held() == {
         "B/1.jpg": watching.TOO_EARLY,
-        "M7/1.jpg": watching.TWO_MEANINGS,
+        "R7/1.jpg": watching.TWO_MEANINGS,
         "loose.jpg": "It lies in no accession's folder.",
     }
     camera.wait(QUIET)
     assert unfinished(staff, smears[0]) == ""
+
+
+def test_a_mistyped_folder_is_not_given_to_the_patient_who_later_gets_that_accession(staff, camera):
+    camera.save("H-13/1.jpg")  # of H-12
+    camera.wait()
+    Arrival.objects.update(at=timezone.now() - timedelta(hours=2))
+    smear = staff.register(accession="H-13", collected_at=timezone.now().isoformat())
+    camera.wait()
+    assert stored(smear) == []
+    camera.wait(QUIET)
+    assert held() == {"H-13/1.jpg": watching.HERE_BEFORE} and "1 file still to come" in unfinished(staff, smear)
 
 
 def test_a_smear_is_not_complete_while_part_of_its_folder_is_held(staff, camera):

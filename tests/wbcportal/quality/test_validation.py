@@ -180,7 +180,7 @@ def test_an_amendment_replaces_its_case_and_a_retraction_removes_it(pathologist,
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("accession,neutrophils,lymphocytes,blasts\n00,121,79,0\n03,100,50,50\n", "utf-8"),
+        ("accession,neutrophils,lymphocytes,blasts\n00,1.21E+02,７９,0\n03,100,50,50\n", "utf-8"),
         (
             "Manual counts\r\n\r\nAccession;Neut %;Lymphs %;Blasts %;Total\r\n00;60,5;39,5;;100\r\n03;50;25;25;100\r\n",
             "utf-16",

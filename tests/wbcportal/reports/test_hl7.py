@@ -93,3 +93,12 @@ def test_peoples_text_stays_text(staff, text):
     assert unescaped(family).split() == text.split()
     assert given_name != '""' == unescaped(given_name), "Two quotation marks would clear the name."
     assert not re.search("[\x00-\x1f]", "".join(field for segment in message.segments for field in segment))
+
+
+def test_a_quality_control_slide_cannot_pass_for_the_patients_result(staff):
+    smears = [staff.counted({"lymphocyte": 100}, quality_control=control) for control in (True, False)]
+    for smear in smears:
+        assert staff.sign(smear).status_code == 200
+    control, usual = map(staff.hl7, smears)
+    assert (control["SPM-11"], usual["SPM-11"]) == ("Q^Control specimen^HL70369", "")
+    assert control["OBX-5"].startswith("QUALITY CONTROL: ") and "QUALITY" not in usual["OBX-5"]

@@ -181,11 +181,12 @@ def test_verify_believes_only_a_merge_that_is_on_the_trail(staff, kept, double):
 
 def test_undoing_gives_back_what_was_brought_and_names_what_needs_a_person(staff, kept, double):
     before, unsigned = signed(staff, double), staff.register(patient=double)
-    reported = staff.counted(NORMAL, patient=double, wbc=9)
+    reported, moved = staff.counted(NORMAL, patient=double, wbc=9), staff.register()
     done(merge(staff, kept, double))
     done(staff.sign(reported))
+    done(staff.send(f"smears/{moved}/move/", patient=double, reason="x"))
     since = staff.register(patient=double)
-    assert done(unmerge(staff, double)) == {"to_check": [reported, since]}
+    assert done(unmerge(staff, double)) == {"to_check": [reported, moved, since]}
     assert [staff.smear(each)["patient"] for each in (before, unsigned, reported, since)] == [double] * 2 + [kept] * 2
     assert (staff.smear(unsigned)["age"], Case.objects.get(pk=before).patient_id) == (13, double)
     assert waiting(reported) == [("correction", kept)]
