@@ -49,7 +49,7 @@ __all__ = [
 ]
 
 _KEPT_BYTES = 64 * 2**20
-_FINE_ENOUGH = 0.15  # µm a pixel: finer than a method's window, and than a light microscope resolves
+_FINE_ENOUGH = 0.25  # µm a pixel: all that a 40× objective resolves. With a stronger one, SURVEY_SIDE keeps more
 
 
 def side_needed(width: int, height: int, calibration: Calibration | None) -> float:
@@ -187,9 +187,9 @@ def _survey_file(source: Source) -> tuple[bytes | None, list[ImageResult], Pictu
     pages, picture = [], None
     try:
         data = source.read()
-        with closing(admission.pictures(data, SURVEY_SIDE)) as pictures:
-            for page, picture in pictures:
-                pages.append(ImageResult(source.path, page, survey=survey(picture), source=source))
+        with closing(admission.surveyed(data)) as surveyed:
+            for page, picture, seen in surveyed:  # noqa: B007
+                pages.append(ImageResult(source.path, page, survey=seen, source=source))
     except Refused as refusal:
         return None, [_refused(ImageResult(source.path, source=source), refusal)], None
     return hashlib.sha256(data).digest(), pages, picture if len(pages) == 1 else None

@@ -37,6 +37,7 @@ class Survey:
     glass: float = 1.0  # the share of the slide that is bare
     margin_width: int = 0  # how much of the width is a margin, or a caption's strip
     margin_height: int = 0
+    plain: bool = False  # it shows the slide and nothing else: no margin, surround or print
 
     @property
     def shown(self) -> tuple[int, int]:

@@ -11,6 +11,7 @@ import numpy as np
 from analysis.imaging.decoding import DAMAGED, Picture, decode, page_numbers
 from analysis.imaging.isolation import Died, isolated
 from analysis.imaging.limits import Refused
+from analysis.results import Survey
 
 SECONDS, SECONDS_A_MEGABYTE, MOST_SECONDS = 20.0, 2, 120  # for each page
 GLANCE = 500  # pixels along the longer side, to which a JPEG may be halved
@@ -37,6 +38,11 @@ def pictures(data: bytes, enough: float = math.inf) -> Generator[tuple[int, Pict
     return _apart(_pictures, data, enough)
 
 
+def surveyed(data: bytes) -> Generator[tuple[int, Picture, Survey], None, None]:
+    """As `pictures`, with each one's survey. That is many small steps, which threads could not take side by side."""
+    return _apart(_surveyed, data)
+
+
 def _apart(generate: Callable[..., Iterator[T]], data: bytes, *arguments: object) -> Generator[T, None, None]:
     seconds = min(SECONDS + SECONDS_A_MEGABYTE * len(data) / 2**20, MOST_SECONDS)
     try:
@@ -53,13 +59,20 @@ def _pictures(data: bytes, enough: float) -> Iterator[tuple[int, Picture]]:
         yield number, picture
 
 
+def _surveyed(data: bytes) -> Iterator[tuple[int, Picture, Survey]]:
+    from analysis.imaging.survey import SURVEY_SIDE, survey  # OpenCV, which a child that only admits files is spared
+
+    for number, picture in _pictures(data, SURVEY_SIDE):
+        yield number, picture, survey(picture)
+
+
 def _ran_dry(jpeg: bytes, picture: Picture, enough: float) -> bool:
     """Whether it lost some data but kept its end mark. libjpeg then fills the rest with grey, and raises nothing.
 
     A picture may also be grey of itself, but then more bytes before the mark change nothing.
     """
     corners = picture.pixels[[0, 0, -1, -1], [0, -1, 0, -1]]  # it may have been turned
-    if not np.isin(corners, GREYS).all(axis=1).any():
+    if not any(all(level in GREYS for level in corner) for corner in corners.tolist()):
         return False
     start, mark, trailer = jpeg.rpartition(b"\xff\xd9")
     longer = start + bytes(range(255)) + mark + trailer

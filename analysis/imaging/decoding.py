@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 
 import imagecodecs
@@ -24,7 +24,6 @@ DAMAGED = "The image is damaged or cut short; copy or export it again."
 
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "HEIF")
 _JPEGS = ("JPEG", "MPO")
-_PLAIN_WEBP = b"WEBPVP8 "  # this kind has no transparency, profile, orientation or animation
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -44,6 +43,7 @@ class Picture:
     pixels: Rgb  # upright sRGB, reduced if the photo is huge
     width: int  # of the full upright image, to which all coordinates refer
     height: int
+    plain: bool = field(default=False, kw_only=True)  # as in its Survey, once that is known
 
 
 def page_numbers(data: bytes) -> list[int]:
@@ -55,6 +55,8 @@ def page_numbers(data: bytes) -> list[int]:
             raise Refused("The file is another archive or an office document; unpack it and send the images.")
         if data.startswith(tiffs.SIGNATURES):
             return tiffs.page_numbers(data)
+        if _plain_webp(data):
+            return [0]
         image = _header(data)
         count = len(_frames(image))
         limits.check_pages(count, pixels := count * image.width * image.height)
@@ -69,12 +71,18 @@ def decode(data: bytes, page: int = 0, enough: float = math.inf) -> Picture:
     A JPEG is halved as it is decoded, which is far quicker, for as long as its longer side keeps `enough` pixels.
     """
     with _refusing():
-        if data[8:16] == _PLAIN_WEBP:
-            width, height = (side & 0x3FFF for side in struct.unpack_from("<2H", data, 26))  # RFC 6386, section 9.1
-            if width * height <= KEPT_PIXELS:  # Pillow would copy it twice, and hold Python's lock meanwhile
-                return Picture(imagecodecs.webp_decode(data), width, height)
+        if size := _plain_webp(data):  # Pillow would copy it twice, and hold Python's lock meanwhile
+            return Picture(imagecodecs.webp_decode(data), *size)
         image, (width, height) = _read(data, page, enough)
         return Picture(_srgb(image), width, height)
+
+
+def _plain_webp(data: bytes) -> tuple[int, int] | None:
+    """Its size, if it needs no reducing and is of the kind with no transparency, profile, orientation or animation."""
+    if data[8:16] != b"WEBPVP8 ":
+        return None
+    width, height = (side & 0x3FFF for side in struct.unpack_from("<2H", data, 26))  # RFC 6386, section 9.1
+    return (width, height) if width * height <= KEPT_PIXELS else None
 
 
 @contextmanager
@@ -154,9 +162,10 @@ def _srgb(image: Image.Image) -> Rgb:
             image = ImageCms.profileToProfile(image, BytesIO(profile), srgb, outputMode="RGB", inPlace=same) or image
         except ImageCms.PyCMSError:  # editors leave profiles that do not fit the pixels; browsers ignore those too
             image = image.convert("RGB")
-    pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
     if alpha is not None and (hidden := alpha < 128).any():
         # Transparency becomes the picture's own glass: pure white would upset the white balance.
         shown = pixels[::4, ::4][~hidden[::4, ::4]]
-        pixels[hidden] = np.percentile(shown, 95, axis=0) if len(shown) else 255
+        glass = np.percentile(shown, 95, axis=0) if len(shown) else 255
+        pixels = np.where(hidden[..., None], np.uint8(glass), pixels)
     return pixels

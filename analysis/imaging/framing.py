@@ -1,6 +1,7 @@
 """Which part of a picture shows the slide: not a margin, a caption's strip, an eyepiece's surround, or print."""
 
 from dataclasses import dataclass
+from operator import mul
 
 import cv2
 import numpy as np
@@ -23,16 +24,24 @@ class View:
     frame: tuple[float, float, float, float]  # within its margins: left, top, right, bottom, as shares of its size
     printed: bool
 
+    @property
+    def plain(self) -> bool:
+        """Whether the picture shows the slide and nothing else."""
+        return not self.printed and bool(self.lit.all())
+
     def framed(self) -> tuple[Rgb, Mask]:
         """The pixels and their map, without the margins."""
         return self.pixels[self._within(self.pixels)], self.lit[self._within(self.lit)]
 
     def _within(self, array: np.ndarray) -> tuple[slice, slice]:
-        left, top, right, bottom = (round(edge) for edge in np.multiply(self.frame, array.shape[1::-1] * 2))
+        left, top, right, bottom = map(round, map(mul, self.frame, array.shape[1::-1] * 2))
         return np.s_[top:bottom, left:right]
 
 
-def view(pixels: Rgb) -> View:
+def view(pixels: Rgb, *, plain: bool = False) -> View:
+    """`plain` is what an earlier view of the same picture found, and spares the search."""
+    if plain:
+        return View(pixels, np.ones((1, 1), bool), (0, 0, 1, 1), printed=False)
     small = reduced(pixels, _SIDE)
     height, width = small.shape[:2]
     left, top, right, bottom = _frame(small)
@@ -67,14 +76,13 @@ def _strip(pixels: Rgb) -> int:
     if min(pixels.shape[:2]) < 32:
         return 0
     rows = pixels[: len(pixels) * 2 // 3, :: 1 + pixels.shape[1] // 96]
-    levels = np.sort(rows[0], axis=0)
+    levels = np.sort(rows[0], axis=0, kind="stable")
     colour = levels[len(levels) // 2].astype(float)
     if (levels[-len(levels) // 6] - levels[len(levels) // 6]).max() > 2 * _FLAT:
         return 0
-    rows = np.ascontiguousarray(rows)
-    shares = cv2.inRange(rows, colour - _FLAT, colour + _FLAT).mean(axis=1) / 255
+    rows = cv2.merge([rows[..., channel] for channel in range(3)])
     # Beside the line, JPEG's ripples are wider.
-    loosely = cv2.inRange(rows, colour - 4 * _FLAT, colour + 4 * _FLAT).mean(axis=1) / 255
+    shares, loosely = (cv2.inRange(rows, colour - by, colour + by).mean(axis=1) / 255 for by in (_FLAT, 4 * _FLAT))
     for kept in (shares, loosely):
         for row in np.flatnonzero((kept[:-8] > 0.93) & (kept[:-8] - kept[2:-6] > 0.4))[::-1].tolist():
             beyond = kept[row + 2 : row + 2 + len(pixels) // 6]

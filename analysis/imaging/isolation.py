@@ -18,6 +18,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+
 _slots = threading.BoundedSemaphore(4)
 _idle: list["_Child"] = []
 
@@ -33,7 +35,7 @@ class _Child:
             stdin=subprocess.PIPE,  # it ends when this closes, as it does even if the parent is killed
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # codecs quote a file's metadata, which may name a patient
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "OMP_NUM_THREADS": "1"},
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
         self.ready = False
 

@@ -58,7 +58,8 @@ def red_cell_diameters(cells: Mask, white_cells: Mask, least: float) -> Plane:
     rows, columns = inner.imag.astype(int).clip(0, len(cells) - 1), inner.real.astype(int).clip(0, cells.shape[1] - 1)
     red = (wobble < 0.16 * radius) & (white_cells[rows, columns].mean(axis=1) < 0.2)
     middles, radius = middles[red], np.minimum(radius, _MOST_OVAL * radii)[red]
-    repeats = np.tril(np.abs(middles[:, None] - middles) < radius, -1).any(axis=1)
+    apart = sum(np.square(line[:, None] - line) for line in (middles.real, middles.imag))
+    repeats = np.tril(apart < np.square(radius, dtype=np.float32), -1).any(axis=1)
     return _commonest(2 * radius[~repeats]).astype(np.float32)
 
 
@@ -66,6 +67,6 @@ def _commonest(diameters: Plane) -> Plane:
     """Those near the commonest size, weighted by diameter, which leaves out both specks and clumps."""
     if not len(diameters):
         return diameters
-    alike = np.abs(np.log(diameters[:, None] / diameters))
-    usual = ((alike < 0.2) @ diameters).argmax()
-    return diameters[alike[usual] < 0.35]
+    sizes, ranked = np.log(diameters), np.sort(diameters)
+    below, above = np.append(0, ranked.cumsum())[np.log(ranked).searchsorted([sizes - 0.2, sizes + 0.2])]
+    return diameters[np.abs(sizes - sizes[(above - below).argmax()]) < 0.35]

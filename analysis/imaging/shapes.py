@@ -31,6 +31,8 @@ def grown(mask: Mask, radius: float) -> Mask:
 
 def stretched(mask: Mask, over: np.ndarray) -> Mask:
     """A map of a whole image, at the size of another array of that image."""
+    if mask.all():
+        return np.ones(over.shape[:2], bool)
     return cv2.resize(mask.view(np.uint8), over.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
 
 

@@ -80,6 +80,7 @@ def survey(picture: Picture) -> Survey:
         glass=round(look.content.glass, 3),
         margin_width=max(width - shown[0], 0),
         margin_height=max(height - shown[1], 0),
+        plain=seen.plain,
     )
 
 
@@ -131,11 +132,11 @@ def _look(pixels: Rgb, lit: Mask, full_width: int, *, printed: bool, uneven: boo
     dwarfed = len(diameters) and nucleus > max(0.15 * min(green.shape), 3 * median(diameters.tolist()))
     if dwarfed and (len(diameters) < 10 or _area(diameters) < 0.15 * others):
         diameters = red_cell_diameters(cells, white_cells, least=0.35 * nucleus)
-    densities = density(balanced)
     step = 1 + max(green.shape) // 100
-    sample = densities[::step, ::step][stretched(lit, green[::step, ::step])]
+    densities = density(balanced[::step, ::step])
+    sample = densities.reshape(-1, 3).compress(stretched(lit, densities).ravel(), axis=0)
     content = quality.Content(
-        stain=np.array(cv2.mean(densities, cells.view(np.uint8))[:3], np.float32),
+        stain=np.array(cv2.mean(densities, cells[::step, ::step].view(np.uint8))[:3], np.float32),
         foreign=quality.foreign_share(sample),
         glass=int(np.count_nonzero(sample[:, 1] < 0.1)) / max(len(sample), 1),
         red_cells=len(diameters),

@@ -32,7 +32,8 @@ def census(observer: Observer, layout: Layout) -> Findings:
 def _in_field(observer: Observer, sighting: Sighting) -> Cell:
     """A field can be good in one part and poor in another, where a blast would pass for a mature cell."""
     window, microns = sighting.window, observer.scene.microns_per_pixel
-    poor = is_blurred(window.blur() / microns, microns) or is_burnt_out(window.as_photographed()[window.lit])
+    sample = window.as_photographed()[::3, ::3][window.lit[::3, ::3]]
+    poor = is_blurred(window.blur() / microns, microns) or is_burnt_out(sample)
     cell = described(observer, sighting, counted=_in_view(sighting), wary=poor or sighting.cut >= _WELL_CUT)
     return replace(cell, label=Label.UNCLASSIFIED) if poor and cell.label != Label.BLAST else cell
 

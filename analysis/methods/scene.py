@@ -1,11 +1,9 @@
 """An image at a known scale, from which windows are cut."""
 
-from functools import cached_property
-
 import cv2
 import numpy as np
 
-from analysis.imaging.arrays import GLASS, Mask, Plane, Point, Rgb
+from analysis.imaging.arrays import GLASS, Mask, Plane, Point
 from analysis.imaging.decoding import Picture
 from analysis.imaging.framing import view
 from analysis.imaging.light import measure_light, whiten
@@ -19,19 +17,15 @@ _WIDE_FIELD = 80.0  # µm: from here on, every part of a field has glass by whic
 class Scene:
     def __init__(self, picture: Picture, microns_per_pixel: float) -> None:
         self.picture, self.microns_per_pixel = picture, microns_per_pixel
-        seen = view(picture.pixels)
+        seen = view(picture.pixels, plain=picture.plain)
         left, top, right, bottom = seen.frame
         self.middle = picture.width * (left + right) / 2, picture.height * (top + bottom) / 2
         self.span = max(picture.width, picture.height) * microns_per_pixel  # µm
-        self._pixels, self._small = seen.pixels, reduced(seen.pixels, self.span / SEARCH_MICRONS)
-        self._light = measure_light(self._small, seen.lit, uneven=self.span > _WIDE_FIELD)
+        self._pixels, small = seen.pixels, reduced(seen.pixels, self.span / SEARCH_MICRONS)
+        self._light = measure_light(small, seen.lit, uneven=self.span > _WIDE_FIELD)
+        self.overview = self._light.balance(small)  # the whole image, at SEARCH_MICRONS a pixel unless it is coarser
         self._lit = None if seen.lit.all() else seen.lit * np.uint8(255)
         self._side = MICRONS / microns_per_pixel
-
-    @cached_property
-    def overview(self) -> Rgb:
-        """The whole image, white-balanced, at SEARCH_MICRONS a pixel unless it is coarser."""
-        return self._light.balance(self._small)
 
     def window(self, place: Point) -> Window:
         lit = self._inside(place) if self._lit is None else self.cut(self._lit, place, 0) > 127

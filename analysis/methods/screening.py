@@ -1,6 +1,7 @@
 """Whether an image's cells stand. Those of a poor image do not, but a blast among them is not passed over."""
 
 import math
+from dataclasses import replace
 
 import cv2
 
@@ -24,6 +25,7 @@ def examine(method: Method, picture: Picture, survey: Survey, calibration: Calib
         problem = quality.TOO_THICK
     if problem not in (None, *quality.POOR):
         return Findings([], problem)
+    picture = replace(picture, plain=survey.plain)
     searchable = calibration and calibration.microns_per_pixel <= quality.COARSEST
     findings = method.analyse(picture, calibration) if calibration and searchable else Findings([])
     if packed and calibration and not problem and (calibration.layout == Layout.FIELDS or findings.problem):

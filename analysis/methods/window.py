@@ -9,12 +9,14 @@ from analysis.imaging import focus
 from analysis.imaging.arrays import GLASS, Mask, Plane, Rgb
 from analysis.imaging.light import whiten
 from analysis.imaging.shapes import filled, parted, rings
+from analysis.results import Ring
 
 MICRONS = 30.0
 PIXELS = 160
 MICRONS_PER_PIXEL = MICRONS / PIXELS
 
 _SMALLEST_RADIUS = 3.0  # µm, of a white cell
+_WAISTLESS = 0.96  # a region that fills this much of its hull
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +36,21 @@ class Window:
 
 def central(mask: Mask) -> Mask:
     """The region that best covers the middle, without holes."""
-    middle = mask.shape[1] / 2, mask.shape[0] / 2
-    outlines = sorted(rings(mask), key=lambda ring: cv2.pointPolygonTest(ring, middle, True))
-    return filled(outlines[-1:], mask.shape)
+    return filled(_central_ring(mask), mask.shape)
 
 
 def central_cell(mask: Mask) -> Mask:
     """The `central` region; where that is two cells outlined as one, it is parted at the waist."""
-    return parted(central(mask), _SMALLEST_RADIUS / MICRONS_PER_PIXEL)
+    outline = _central_ring(mask)
+    region = filled(outline, mask.shape)
+    if not outline or cv2.contourArea(outline[0]) > _WAISTLESS * cv2.contourArea(cv2.convexHull(outline[0])):
+        return region
+    return parted(region, _SMALLEST_RADIUS / MICRONS_PER_PIXEL)
+
+
+def _central_ring(mask: Mask) -> list[Ring]:
+    middle = mask.shape[1] / 2, mask.shape[0] / 2
+    return sorted(rings(mask), key=lambda ring: cv2.pointPolygonTest(ring, middle, True))[-1:]
 
 
 def from_middle(pixels: int) -> Plane:

@@ -160,6 +160,7 @@ def test_a_row_of_dark_nuclei_is_not_taken_for_letters(zoom):
     seen = view(pixels)
     assert seen.lit.all()
     assert np.array_equal(seen.pixels, pixels)
+    assert survey(picture_of(pixels)).plain
 
 
 def test_a_large_photo_decoded_reduced_gives_cells_in_its_own_pixels(tmp_path, field):

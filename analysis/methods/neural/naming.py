@@ -20,7 +20,8 @@ def family_odds(odds: Mapping[Label, float], label: Label) -> float:
 
 def name(odds: Mapping[Label, float], thresholds: Thresholds, *, strange: bool = False) -> tuple[Label, float, bool]:
     """The label, its confidence, and whether the cell is a possible blast. Being strange never hides a blast."""
-    blast, best = odds[Label.BLAST], max(odds, key=lambda label: (family_odds(odds, label), odds[label]))
+    blast, likely = odds[Label.BLAST], (label for label, chance in odds.items() if chance > 0.01)
+    best = max(likely, key=lambda label: (family_odds(odds, label), odds[label]))
     if blast > thresholds.blast:
         return Label.BLAST, blast, False
     if blast >= thresholds.possible_blast or blast == max(odds.values()):

@@ -1,7 +1,6 @@
 """The two networks at work on one image."""
 
 import math
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -33,9 +32,9 @@ class NetworkObserver(Observer[Answer]):
     def __init__(self, scene: Scene, network: Network, finder: Finder) -> None:
         super().__init__(scene)
         self._network, self._finder = network, finder
+        self._peaks = self._find_peaks()  # Python 3.11's cached_property would hold up every other thread
 
-    @cached_property
-    def _peaks(self) -> list[tuple[Point, float]]:
+    def _find_peaks(self) -> list[tuple[Point, float]]:
         """Each place at which the finder sees a cell, and how clearly."""
         overview, picture = self.scene.overview, self.scene.picture
         if (zoom := self.scene.microns_per_pixel / SEARCH_MICRONS) > 1:  # it knows cells at one size only
@@ -82,7 +81,7 @@ class NetworkObserver(Observer[Answer]):
     def verdict(self, sighting: Sighting[Answer]) -> Verdict:
         answer = self._network.reconsider(sighting.window.pixels, sighting.notes)
         # The network has learnt to ignore the stain's colour, so it cannot be the judge of that.
-        miscoloured = unlike_chromatin(density(sighting.window.pixels)[sighting.chromatin])
+        miscoloured = unlike_chromatin(density(sighting.window.pixels[::2, ::2])[sighting.chromatin[::2, ::2]])
         named = name(answer.odds, self._network.thresholds, strange=miscoloured or self._network.is_strange(answer))
         hint = answer.odds[Label.BLAST] + answer.odds.get(Label.PROMYELOCYTE, 0) >= _HINT
         return Verdict(*named, answer.probabilities, answer.apl_score, answer.embedding.astype(np.float16), hint)
