@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from tests.support.exports import made
 from wbcportal.audit import trail
 from wbcportal.audit.models import Event
 
@@ -55,6 +56,9 @@ def test_an_admin_filters_the_trail(staff, pathologist, admin):
     assert "No patient has this" in admin.browser.post("/audit/", {"mrn": "?"}).text
     assert "Record number: AB 12." in admin.browser.get(f"/audit/?patient={patient}").text
     assert Event.objects.filter(action="audit.viewed", actor="ada").count() == 1
+    staff.sign(staff.counted({"lymphocyte": 100}))
+    made(admin, "csv")
+    assert actions("actor=ada&kind=views")[:2] == ["cohort.downloaded", "cohort.exported"]
 
 
 def test_the_export_is_whole_and_audited(admin):
