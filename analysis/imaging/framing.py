@@ -80,7 +80,7 @@ def _strip(pixels: Rgb) -> int:
     colour = levels[len(levels) // 2].astype(float)
     if (levels[-len(levels) // 6] - levels[len(levels) // 6]).max() > 2 * _FLAT:
         return 0
-    rows = cv2.merge([rows[..., channel] for channel in range(3)])
+    rows = np.ascontiguousarray(rows)
     # Beside the line, JPEG's ripples are wider.
     shares, loosely = (cv2.inRange(rows, colour - by, colour + by).mean(axis=1) / 255 for by in (_FLAT, 4 * _FLAT))
     for kept in (shares, loosely):
