@@ -1,15 +1,10 @@
-"""The engine's speed and the accuracy of its scale: `python -m benchmarks.engine DATA`. Linux only.
+"""The accuracy of the engine's scale: `python -m benchmarks.engine DATA`.
 
 `wbcportal evaluate` gives every other figure.
 """
 
 import random
 import sys
-import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from pathlib import Path
 from statistics import median
 
 import cv2
@@ -17,9 +12,7 @@ import numpy as np
 
 from analysis.datasets import Sample, read_dataset, smears
 from analysis.imaging.decoding import Picture, decode
-from analysis.imaging.rendering import to_jpeg
-from analysis.pipeline import analyse, calibrate, in_parallel, survey
-from benchmarks.clock import peak_megabytes
+from analysis.pipeline import calibrate, in_parallel, survey
 
 KNOWN_SCALES = {"barcelona": 0.10, "hopkins": 0.10, "munich": 0.0707, "bccd": 0.072}
 
@@ -58,38 +51,5 @@ def scale(samples: list[Sample]) -> None:
         print(f"{source}, cropped to 15 to 22 µm: scale error {errors.min():+.0%} to {errors.max():+.0%}")
 
 
-def timed(paths: list[Path]) -> str:
-    """From files to flags with the model loaded, and the peak memory of a process that does only that."""
-    analyse(paths[:1])
-    seconds, working = [], time.process_time()
-    for _ in range(3 if len(paths) > 100 else 7):
-        start = time.perf_counter()
-        cells = sum(len(image.cells) for image in analyse(paths).images)
-        seconds.append(time.perf_counter() - start)
-    working = (time.process_time() - working) / len(seconds)
-    peak = peak_megabytes()
-    spread = f"{min(seconds):.3f} to {max(seconds):.3f}"
-    return f"{median(seconds):.3f} s ({spread}), {working:.3f} s of processor time, {cells} cells, {peak:.0f} MB"
-
-
-def speed(samples: list[Sample], scratch: Path) -> None:
-    exports = [sample for sample in samples if sample.kind == "cell" and sample.source == "hopkins"]
-    tiles = [resized(sample, 0.5)[:176, :176] for sample in random.Random(0).sample(exports, 14 * 19)]
-    (scratch / "crowded.jpg").write_bytes(to_jpeg(np.vstack([np.hstack(tiles[row::14]) for row in range(14)])))
-    fields = [sample.path for sample in samples if sample.source == "bccd"]
-    mixed = [sample.path for sample in random.Random(0).sample(exports, 2000)]  # so that every count is alike
-    for name, paths in {
-        **{f"{count:,} exports": mixed[:count] for count in (100, 500, 1000, 2000)},
-        "one 640×480 field": fields[:1],
-        "50 such fields": fields[:50],
-        "an 8-megapixel mosaic of 266 exports": [scratch / "crowded.jpg"],
-    }.items():
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            print(f"{name}: {process.submit(timed, paths).result()}", flush=True)
-
-
 if __name__ == "__main__":
-    test = read_dataset(sys.argv[1], "test")
-    with tempfile.TemporaryDirectory() as folder:
-        speed(test, Path(folder))
-    scale(test)
+    scale(read_dataset(sys.argv[1], "test"))

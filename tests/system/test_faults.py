@@ -1,4 +1,4 @@
-"""A short run of the fault harness. `benchmarks/faults.py` is the long one, and alone judges how soon work resumes."""
+"""A short run of the fault harness. The long one, in `benchmarks/`, alone judges how soon work resumes."""
 
 from concurrent.futures import ThreadPoolExecutor
 

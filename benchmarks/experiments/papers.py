@@ -1,6 +1,6 @@
 """Every comparison that the three papers make, and the classical method's timings, as docs/papers/ quotes them.
 
-    python benchmarks/papers.py DATA [--most N] [SECTION ...]
+    python -m benchmarks.experiments.papers DATA [--most N] [SECTION ...]
 
 Each setting is fitted on `train` and scored on `test`, one paper at a time, on windows centred on the labelled cell.
 `wbcportal evaluate DATA --method classical` scores the whole path instead.

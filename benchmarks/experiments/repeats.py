@@ -1,4 +1,4 @@
-"""How well a cell is known again in another image: python -m benchmarks.repeats DATA"""
+"""How well a cell is known again in another image: python -m benchmarks.experiments.repeats DATA"""
 
 import sys
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Real work under faults, on both stacks at once: `python -m benchmarks.faults LOGS`. It exits 1 on a problem."""
+"""Real work under faults, on both stacks: `python -m benchmarks.experiments.faults LOGS`. It exits 1 on a problem."""
 
 import argparse
 import itertools

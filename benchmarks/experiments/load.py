@@ -1,4 +1,4 @@
-"""Intake, and reviewers at work while smears arrive: `python -m benchmarks.load`. Run it on an idle machine."""
+"""Intake, and reviewers at work while smears arrive: `python -m benchmarks.experiments.load`."""
 
 import argparse
 import hashlib
@@ -19,10 +19,10 @@ import cv2
 import numpy as np
 import psutil
 
-from benchmarks.portal import smear_files
 from tests.harness.client import Client, Timing
 from tests.harness.reviewers import Reviewer
 from tests.harness.stacks import PATIENCE, STACKS, Stack
+from tests.support.real_images import mature_barcelona_cells
 from tests.system.portal import wait_for
 
 CELLS = 100
@@ -33,7 +33,7 @@ SAMPLE_SECONDS = 10
 
 def prepare(folder: Path, smears: int) -> list[Path]:
     """A folder for each smear. It has its own turn and tint of the stock's cells, so no two images are the same."""
-    stock = [cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR) for _, data in smear_files(STOCK, 0)]
+    stock = [cv2.imread(str(path)) for path in random.Random(0).sample(mature_barcelona_cells(), STOCK)]
     seen, folders = set(), [folder / f"L{number}" for number in range(smears)]
     for number, own in enumerate(folders):
         own.mkdir(parents=True)

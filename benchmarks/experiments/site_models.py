@@ -1,4 +1,4 @@
-"""Two laboratories fit a site model in the portal: `python -m benchmarks.site_models [DRAWS]`.
+"""Two laboratories fit a site model in the portal: `python -m benchmarks.experiments.site_models [DRAWS]`.
 
 Each signs smears of `train` cells, correcting what the machine got wrong, then fits, approves and downloads a model.
 `wbcportal evaluate` scores that file on `test`; munich's test cells also go through the portal itself.
