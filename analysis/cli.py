@@ -77,9 +77,7 @@ def run(options: argparse.Namespace) -> int:
             _save_overlays(result, options.overlays)
     except OSError as error:
         return _fail(error)
-    text = json.dumps(result.as_json()) if options.json else _table(result)
-    encoding = sys.stdout.encoding or "utf-8"  # a file name, or "µ", may be more than the terminal can print
-    print(text.encode(encoding, "replace").decode(encoding))
+    print(json.dumps(result.as_json()) if options.json else _table(result))
     return int(any(image.status == "refused" for image in result.images))
 
 

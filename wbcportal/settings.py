@@ -9,7 +9,7 @@ import django_stubs_ext
 import environ
 
 from wbcportal import __version__
-from wbcportal.ops import assets, folders
+from wbcportal.ops import assets, environment, folders
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -24,16 +24,18 @@ try:
     folders.check_format(DATA_DIR)
     SECRET_KEY = env.str("WBC_SECRET_KEY", "") or folders.secret_key(DATA_DIR)
 except OSError as error:
-    raise SystemExit(f"Cannot use the data folder: {error}. Name another with WBC_DATA_DIR.") from None
+    raise SystemExit(
+        f"Cannot use the data folder {DATA_DIR}: {error.strerror}. Name another in WBC_DATA_DIR."
+    ) from None
 
 # The demo never opens a laboratory's database or broker, nor uses its key.
 AUDIT_KEY = "" if DEMO else env.str("WBC_AUDIT_KEY", "")
 AUDIT_KEY_FILE = DATA_DIR / "audit.key"
 DATABASE_URL = "" if DEMO else env.str("DATABASE_URL", "")
-REDIS_URL = "" if DEMO else env.str("REDIS_URL", "")
+REDIS_URL = "" if DEMO else environment.url("REDIS_URL", "redis://host/0")
 S3_URL = "" if DEMO else env.str("WBC_S3_URL", "")
-PUBLIC_URL = "" if DEMO else env.str("WBC_URL", "").rstrip("/")
-PROXIES = 0 if DEMO else env.int("WBC_PROXIES", 0)
+PUBLIC_URL = "" if DEMO else environment.url("WBC_URL", "https://smears.example.org").rstrip("/")
+PROXIES = 0 if DEMO else environment.number("WBC_PROXIES", 0)
 PULSE_FILE = env.str("WBC_PULSE_FILE", "")
 JSON_LOG = env.str("WBC_LOG_FORMAT", "") == "json"
 MORE_HOSTS = env.list("WBC_HOSTS", default=[])
@@ -48,10 +50,10 @@ SQLITE = {
     "OPTIONS": {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON",
     },
 }
-DATABASES = {"default": env.db_url_config(DATABASE_URL) if DATABASE_URL else SQLITE}
+DATABASES = {"default": environment.database(DATABASE_URL) if DATABASE_URL else SQLITE}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 MEDIA_ROOT = DATA_DIR / "files"
@@ -59,8 +61,11 @@ STORAGES: dict[str, dict[str, object]] = {
     "default": {"BACKEND": "wbcportal.lab.disk.DurableStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-SLIDE_CACHE_BYTES = env.int("WBC_SLIDE_CACHE_GB", 30) * 2**30  # of slides fetched from a store that is no disk
+SLIDE_CACHE_BYTES = (
+    environment.number("WBC_SLIDE_CACHE_GB", 30) * 2**30
+)  # of slides fetched from a store that is no disk
 if S3_URL:
+    environment.require("s3")
     _s3 = {name: env.str(f"WBC_S3_{name.upper()}", "") for name in ("access_key", "secret_key", "region")}
     if not (_s3["access_key"] and _s3["secret_key"] and re.fullmatch(r"https?://[^/@]+/[^/]+(/.*)?", S3_URL)):
         raise SystemExit("S3 needs WBC_S3_URL as https://host/bucket, WBC_S3_ACCESS_KEY and WBC_S3_SECRET_KEY.")

@@ -40,10 +40,10 @@ class Portal:
         }
         self.folder, self.log = folder / "data", folder / "up.log"
         self.env = inherited | {"WBC_DATA_DIR": str(self.folder)} | variables
-        self.url = self.process = None
+        self.command, self.url, self.process = [COMMAND], None, None
 
     def run(self, *arguments, stdin=""):
-        return subprocess.run([COMMAND, *arguments], env=self.env, input=stdin, text=True, capture_output=True)
+        return subprocess.run([*self.command, *arguments], env=self.env, input=stdin, text=True, capture_output=True)
 
     @contextmanager
     def up(self, *options):
@@ -53,7 +53,7 @@ class Portal:
             database.parent.mkdir(0o700, exist_ok=True)
             shutil.copy(self.blank, database)
         with self.log.open("w") as log:
-            command = [COMMAND, "up", "--port", "0", *options]
+            command = [*self.command, "up", "--port", "0", *options]
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
         try:
             wait_for(lambda: "Ctrl-C" in self.output or self.process.poll() is not None)

@@ -1,4 +1,4 @@
-"""Where a patient's identifiers must not go, and how the portal stands behind a TLS proxy."""
+"""Where identifiers must not go, that nothing leaves the computer, and how the portal stands behind a TLS proxy."""
 
 import re
 import sqlite3
@@ -12,6 +12,7 @@ import requests
 
 from tests.support.drawings import drawn
 from tests.system.portal import PASSWORD
+from tests.system.servers import program
 
 PATIENT = {"mrn": "MRN77123", "family_name": "Zymurgy", "given_name": "Quillon", "birth_date": "1961-07-19"}
 ACCESSION = "ACC99417"
@@ -22,9 +23,24 @@ def open_to_others(folder):
     return [path for path in [folder, *folder.rglob("*")] if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)]
 
 
-def test_no_identifier_reaches_a_log_a_url_a_file_name_or_the_broker(portal, open_page):
+def traced(portal, trace):
+    """Notes whatever any of its processes connects or sends to, from Python or from a library's own code."""
+    options = ["--daemonize", "--follow-forks", "--seccomp-bpf", "--string-limit=0", "--output-append-mode"]
+    portal.command[:0] = [program("strace"), *options, "--trace=connect,sendto,sendmsg,sendmmsg", f"--output={trace}"]
+
+
+def addressed(trace):
+    """A name's look-up shows as its name server's address."""
+    found = re.findall(r'sa_family=AF_INET6?, sin6?_port=htons\((\d+)\)[^"]*"([^"]*)"', trace.read_text())
+    return {f"http://{address}:{port}" for port, address in found}
+
+
+def test_nothing_leaves_the_computer_and_no_identifier_reaches_a_log_a_url_or_a_file_name(portal, open_page, tmp_path):
+    traced(portal, trace := tmp_path / "trace")
+    (tmp_path / "cell.jpg").write_bytes(drawn(lymphocyte=1)[0][1])
+    assert portal.run("analyze", tmp_path / "cell.jpg").returncode == 0
     with portal.up():
-        staff, urls = portal.script("staff"), []
+        staff, urls, fetched = portal.script("staff"), [], []
         portal.script("admin")
         with closing(sqlite3.connect(portal.folder / "broker.sqlite3")) as broker:
             broker.execute("CREATE TRIGGER keep BEFORE DELETE ON kombu_message BEGIN SELECT RAISE(IGNORE); END")
@@ -38,6 +54,7 @@ def test_no_identifier_reaches_a_log_a_url_a_file_name_or_the_broker(portal, ope
         assert staff.sign(state, comment="Zymurgy").status_code == 200
         download = staff.call("GET", f"smears/{smear}/reports/1/pdf/")
         urls.append(download.headers["Content-Disposition"])
+        assert staff.call("GET", "docs/").ok and staff.call("GET", "schema/").ok
 
         # A crash whose message quotes the record, as PostgreSQL's do.
         with closing(sqlite3.connect(portal.folder / "wbcportal.sqlite3")) as database:
@@ -48,7 +65,7 @@ def test_no_identifier_reaches_a_log_a_url_a_file_name_or_the_broker(portal, ope
 
         def visit(role, path):
             page = open_page(portal.url + path)
-            page.on("request", lambda request: urls.append(request.url))
+            page.on("request", lambda request: fetched.append(request.url))
             page.get_by_label("User name").fill(f"{role}-script")
             page.get_by_label("Password").fill(PASSWORD)
             page.keyboard.press("Enter")
@@ -80,8 +97,10 @@ def test_no_identifier_reaches_a_log_a_url_a_file_name_or_the_broker(portal, ope
     bodies = [b64decode(re.search(r'"body": "([^"]*)"', message)[1]).decode() for message in messages]
     assert messages
     assert "IntegrityError" in portal.output
-    texts = [portal.output, *urls, *messages, *bodies, *map(str, portal.folder.rglob("*"))]
+    texts = [portal.output, *urls, *fetched, *messages, *bodies, *map(str, portal.folder.rglob("*"))]
     assert list(filter(IDENTIFIERS.search, texts)) == []
+    assert addressed(trace) == {portal.url}  # where `up` waits for its web server
+    assert [url for url in fetched if not url.startswith((f"{portal.url}/", "data:"))] == []
 
 
 def test_behind_a_tls_proxy(portal):

@@ -80,11 +80,14 @@ def test_commands_name_the_cause_of_a_refusal(portal):
 
     add = ("--role", "staff", "--password-stdin")
     assert "too short" in refusal("adduser", "sam", *add, stdin="\n")
-    assert portal.run("adduser", "sam", *add, stdin=PASSWORD).returncode == 0
-    assert "taken" in refusal("adduser", "SAM", *add, stdin=PASSWORD)
+    portal.env["PYTHONIOENCODING"] = "cp1252"  # as in a pipe on Windows
+    assert portal.run("adduser", "jiř", *add, stdin=PASSWORD).returncode == 0
+    assert "taken" in refusal("adduser", "JIŘ", *add, stdin=PASSWORD)
+    assert "Did you mean analyze?" in refusal("analyse")
+    assert "unrecognized arguments: --dem" in refusal("token", "sam", "--dem")  # or it would act on the laboratory
     assert "needs --demo" in refusal("up", "--samples", ".")
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "--port" in refusal("up", "--port", str(taken.getsockname()[1]))
+        assert "is in use" in refusal("up", "--port", str(taken.getsockname()[1]))
     with portal.up():
         assert f"already running, at {portal.url}" in refusal("up", "--port", "0")
 

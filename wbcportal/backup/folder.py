@@ -84,7 +84,7 @@ def begin(folder: Path) -> Path:
 
 
 def finish(draft: Path, facts: dict[str, Any]) -> Backup:
-    parts = sorted(path.name for path in draft.iterdir())
+    parts = [name for name in (LISTING, KEYS, TABLES) if (draft / name).exists()]  # a Mac adds files of its own
     with durably(draft / MANIFEST) as file:
         file.write(json.dumps({"format": FORMAT, "release": __version__, "parts": parts} | facts, indent=1).encode())
     with durably(draft / SUMS) as file:

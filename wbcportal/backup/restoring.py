@@ -40,7 +40,7 @@ def restore(backup: Backup, passphrase: str | None, *, every_file: bool = True) 
     Unless `every_file` must be whole, it leaves out those that are not, and gives their number.
     """
     left_out = 0
-    resumed = restoring_marker().exists() and restoring_marker().read_text() == _database()
+    resumed = restoring_marker().exists() and restoring_marker().read_bytes() == _database()
     if not resumed:
         _require_no_data()
     unlocked = check(backup, passphrase, every_file=every_file)
@@ -50,7 +50,7 @@ def restore(backup: Backup, passphrase: str | None, *, every_file: bool = True) 
         raise BackupFault("WBC_AUDIT_KEY is not this backup's key. Unset it: the restore writes the right one.")
 
     with folder.durably(restoring_marker()) as file:
-        file.write(_database().encode())
+        file.write(_database())
     tables.load(backup.path / folder.TABLES, _migrations(backup))
     if is_whole_portal(backup):
         _put_back_keys(unlocked)
@@ -121,5 +121,5 @@ def _migrations(backup: Backup) -> list[tables.Migration]:
     return [(app, name) for app, name in backup.manifest["migrations"]]
 
 
-def _database() -> str:
-    return " ".join(str(connection.settings_dict[part]) for part in ("HOST", "PORT", "NAME"))
+def _database() -> bytes:
+    return " ".join(str(connection.settings_dict[part]) for part in ("HOST", "PORT", "NAME")).encode()

@@ -82,11 +82,13 @@ def mount_depth(root: Path) -> int:
 
 def ending(path: Path) -> Ending:
     """Whether a file has been written to its end, as far as its name and its last bytes tell."""
+    if _UNFINISHED_NAME.search(path.name):  # on Windows the camera could not rename a file that is open here
+        return Ending.CUT
     with path.open("rb") as file:
         head, size = file.read(12), file.seek(0, os.SEEK_END)
         file.seek(max(size - TAIL, 0))
         tail = file.read(TAIL).rstrip(b"\0")  # a copy may take its full size at once, in zeros
-    if not tail or _UNFINISHED_NAME.search(path.name):
+    if not tail:
         return Ending.CUT
     if head.startswith(b"\xff\xd8"):
         whole = tail.endswith((b"\xff\xd9", b"SEFT"))  # some phones add a trailer

@@ -57,6 +57,7 @@ def _file(arrival: Arrival, smear: Smear, file: IO[bytes], by: User) -> str:
     if arrival.pk:
         with transaction.atomic():
             if arrival.file and arrival.fate != Fate.REFUSED:
+                file.close()  # Windows deletes no open file
                 transaction.on_commit(partial(default_storage.delete, str(arrival.file)), robust=True)
                 arrival.file = ""
             arrival.save()

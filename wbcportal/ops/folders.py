@@ -22,7 +22,8 @@ def data_folder(*, demo: bool) -> Path:
 def make_private(folder: Path) -> None:
     """Makes the folder. What this process writes is its owner's alone, and so again is what a copy has opened up."""
     os.umask(0o077)
-    folder.mkdir(parents=True, exist_ok=True)
+    for missing in [each for each in (*reversed(folder.parents), folder) if not each.is_dir()]:
+        missing.mkdir(0o700, exist_ok=True)  # Windows has no umask, but heeds this mode
     for path in [*folder.glob("*.sqlite3*"), *folder.glob("*.key"), folder / "files"]:
         with suppress(OSError):  # SQLite's side files come and go, and a backup may be read-only
             if (mode := path.stat().st_mode) & 0o077:
@@ -32,10 +33,10 @@ def make_private(folder: Path) -> None:
 def check_format(folder: Path) -> None:
     """A folder from before formats were noted has the first."""
     path = folder / "format"
-    noted = path.read_text(errors="replace").strip() if path.exists() else ""
+    noted = path.read_text("ascii", errors="replace").strip() if path.exists() else ""
     if not noted:
         with suppress(OSError):  # it may be read-only, or full
-            path.write_text(f"{FORMAT}\n")
+            path.write_text(f"{FORMAT}\n", "ascii")
     elif noted != str(FORMAT):
         raise too_new(f"The data folder {folder}, which has format {noted[:20]},")
 
@@ -65,8 +66,6 @@ def secret_key(folder: Path) -> str:
     """This installation's key, made on first use."""
     path = folder / "secret.key"
     with FileLock(folder / "secret.lock"):
-        if not path.exists():
-            path.touch(mode=0o600)
-        if not path.read_text():
-            path.write_text(secrets.token_urlsafe(50))
-        return path.read_text()
+        if not path.exists() or not path.stat().st_size:
+            path.write_text(secrets.token_urlsafe(50), encoding="utf-8")
+        return path.read_text(encoding="utf-8")

@@ -29,7 +29,7 @@ class Lan:
         names = [network.in_url(name) for name in self.place.names]
         self.url = f"https://{names[0]}:{port}"
         os.environ.update(WBC_LAN_URL=self.url, WBC_LAN_NAMES=",".join(names))
-        installation.LAST_ADDRESS.write_text(self.url)
+        installation.note_address(self.url)
         supervisor.start_web(",".join(self.place.listen), port)
 
     def follow(self, supervisor: Supervisor, port: int) -> bool:

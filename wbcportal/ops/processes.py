@@ -27,7 +27,7 @@ def follow_supervisor() -> None:
     """In a child: give a pulse, and exit when the pipe from the supervisor closes, as it does if that is killed."""
 
     def wait() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        os.read(pipe, 1)
         os._exit(0)
 
     def pulse() -> None:
@@ -36,6 +36,9 @@ def follow_supervisor() -> None:
                 time.sleep(1)
 
     if os.environ.get(SUPERVISED):
+        # On Windows a library that looks at standard input as it loads would hang while a thread reads from it.
+        pipe = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         for chore in (wait, pulse):
             threading.Thread(target=chore, daemon=True).start()
 
@@ -53,6 +56,7 @@ class Child:
             bufsize=0,
             env=own | os.environ,
             start_new_session=True,  # Ctrl-C is for the supervisor, which stops its children itself
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same, on Windows
         )
         self.heard = math.inf  # it may take as long as it likes to start
         threading.Thread(target=self._listen, daemon=True).start()

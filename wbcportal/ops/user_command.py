@@ -1,24 +1,21 @@
 """The common ground of the commands that act on one user."""
 
-import sys
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from wbcportal.accounts.models import User
-from wbcportal.ops import installation
+from wbcportal.ops import asking, installation
+from wbcportal.ops.command import PortalCommand
 
 
-class UserCommand(BaseCommand):
-    requires_system_checks: list[str] = []
+class UserCommand(PortalCommand):
     sets_password = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", help="the user name")
-        parser.add_argument("--demo", action="store_true", help="act on the demo, not on the laboratory's data")
         if self.sets_password:
             parser.add_argument(
                 "--password-stdin",
@@ -30,11 +27,8 @@ class UserCommand(BaseCommand):
         installation.prepare()
         if settings.DEMO:
             self.stderr.write("This acts on the demo.", style_func=str)
-        password = sys.stdin.readline().rstrip("\r\n") if options.get("password_stdin") else None
-        try:
-            user = self.act(options, password)
-        except ValidationError as error:
-            raise CommandError(" ".join(error.messages)) from None
+        password = asking.piped(new=True) if options.get("password_stdin") else None
+        user = self.act(options, password)
         if self.sets_password and password is None:
             self.stdout.write(f"{user} chooses a password at this link. It works once, within three days:")
             self.stdout.write(installation.password_link(user))

@@ -42,6 +42,8 @@ def spooled(file: IO[bytes]) -> Iterator[tuple[Path, str]]:
     if hasattr(file, "temporary_file_path"):
         with Path(file.temporary_file_path()).open("rb") as own:
             digest = hashlib.file_digest(own, "sha256").hexdigest()
+        if isinstance(file, Spooled):
+            file.close()  # or Windows would copy it, in the place of moving it
         yield Path(own.name), digest
         return
     path = incoming() / uuid4().hex

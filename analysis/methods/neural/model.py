@@ -57,6 +57,7 @@ def session(path: Path) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library loads
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # on Windows, where that variable means nothing
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # images run in parallel instead
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

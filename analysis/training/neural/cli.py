@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import shutil
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
+
+from analysis import extras
 
 if TYPE_CHECKING:
     from analysis.datasets import Sample
@@ -31,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def train(samples: Sequence[Sample], options: argparse.Namespace) -> list[str]:
     """Write the model, and return lines that describe it."""
-    if not all(map(find_spec, ("torch", "onnxscript"))):
-        raise ValueError('Training the neural method needs more packages: in the checkout, run pip install ".[train]".')
+    if remedy := extras.lacking("train"):
+        raise ValueError(remedy)
     if options.views < 1 or options.finder_views < 0:
         raise ValueError("--views must be at least 1, and --finder-views at least 0.")
     from analysis.datasets import read_diagnoses

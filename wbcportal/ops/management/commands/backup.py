@@ -3,16 +3,16 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
 from wbcportal.audit.trail import COMMAND_LINE
 from wbcportal.backup import keys, making, nightly
-from wbcportal.ops import installation, passphrases, upgrades
+from wbcportal.ops import asking, installation, upgrades
+from wbcportal.ops.command import PortalCommand
 
 
-class Command(BaseCommand):
+class Command(PortalCommand):
     help = "Backs up the database, the stored files and the keys. The portal may be running."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", nargs="?", type=Path, help="on another disk (default: the nightly backups')")
@@ -21,26 +21,21 @@ class Command(BaseCommand):
         nights.add_argument("--end-nightly", action="store_true", help="only end the nightly backups")
         parser.add_argument("--new-passphrase", action="store_true", help="for this and later backups")
         parser.add_argument("--passphrase-stdin", action="store_true", help="read a new passphrase from standard input")
-        parser.add_argument("--demo", action="store_true", help="back up the demo, not the laboratory's data")
 
     def handle(self, folder: Path | None, **options: Any) -> None:
-        if installation.is_empty():
-            raise CommandError(
-                f"There is nothing to back up: the database is empty (data folder: {settings.DATA_DIR})."
-            )
+        installation.require_data("back up")
         if upgrades.is_pending("audit"):  # the other tables are backed up at whatever release they are
             installation.prepare()
         if options["end_nightly"]:
             nightly.name_folder(None, by=COMMAND_LINE)
             self.stdout.write("No more nightly backups will be made.")
             return
-        with passphrases.plainly():
-            place = folder.expanduser().resolve() if folder else nightly.planned_folder()
-            lock = self.lock(options["new_passphrase"], options["passphrase_stdin"])
-            backup = making.back_up(place, lock, by=COMMAND_LINE)
-            nightly.keep(lock=lock)
-            if options["nightly"]:
-                nightly.name_folder(place, by=COMMAND_LINE)
+        place = folder.expanduser().resolve() if folder else nightly.planned_folder()
+        lock = self.lock(options["new_passphrase"], options["passphrase_stdin"])
+        backup = making.back_up(place, lock, by=COMMAND_LINE)
+        nightly.keep(lock=lock)
+        if options["nightly"]:
+            nightly.name_folder(place, by=COMMAND_LINE)
         facts = backup.manifest
         self.stdout.write(
             f"Backed up{' the demo:' * settings.DEMO} {sum(facts['rows'].values()):,} rows and {facts['files']:,} "
@@ -58,4 +53,4 @@ class Command(BaseCommand):
         if not (new or stdin) and (kept := nightly.plan().get("lock")):
             return kept
         prompt = "Choose the passphrase that a restore will ask for, and keep it away from this computer: "
-        return keys.new_lock(passphrases.ask(prompt, stdin=stdin, twice=True))
+        return keys.new_lock(asking.passphrase(prompt, stdin=stdin, new=True))

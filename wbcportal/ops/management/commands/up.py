@@ -1,3 +1,4 @@
+import errno
 import os
 import re
 import signal
@@ -10,41 +11,47 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 from django.db import DatabaseError
 from filelock import Timeout
 
-from analysis.datasets import DatasetError, Sample, read_dataset
+from analysis.datasets import Sample, read_dataset
 from wbcportal.accounts.models import User
 from wbcportal.audit import chain
 from wbcportal.backup import nightly
 from wbcportal.jobs.sweeper import HEARTBEAT, every, sweep
 from wbcportal.ops import folders, installation, lan
+from wbcportal.ops.command import PortalCommand
 from wbcportal.ops.network import EVERYWHERE, in_url
 from wbcportal.ops.processes import Supervisor
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-class Command(BaseCommand):
-    help = "Migrates, then starts and supervises the web server and the workers. Ctrl-C stops them all."
-    requires_system_checks: list[str] = []
-
-    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> Any:
-        # `--demo` chooses the data folder before this parser runs, so it must be spelt out.
-        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **options)
+class Command(PortalCommand):
+    help = "Starts the portal: the web server, the workers and the nightly backup. Ctrl-C stops them all."
+    demo_help = "use a separate demo, with users and drawn smears"
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--demo", action="store_true", help="use a separate demo, with users and drawn smears")
         parser.add_argument("--samples", type=Path, metavar="DIR", help="with --demo: also seed real smears from DIR")
         parser.add_argument("--lan", action="store_true", help="serve HTTPS on the local network, for phones too")
         parser.add_argument(
-            "--host", help="the address to listen on (default: 127.0.0.1; with --lan, the private ones)"
+            "--host", metavar="H", help="the address to listen on (default: 127.0.0.1; with --lan, the private ones)"
         )
         parser.add_argument("--no-tls", action="store_true", help="allow a --host beyond loopback with no TLS proxy")
-        parser.add_argument("--port", type=int, default=installation.DEFAULT_PORT, help="default: %(default)s")
         parser.add_argument(
-            "--workers", type=int, default=min(max((os.cpu_count() or 2) // 4, 1), 4), help="default: %(default)s"
+            "--port",
+            type=int,
+            default=installation.DEFAULT_PORT,
+            metavar="N",
+            help="0 takes any free one (default: %(default)s)",
+        )
+        parser.add_argument(
+            "--workers",
+            type=int,
+            default=min(max((os.cpu_count() or 2) // 4, 1), 4),
+            metavar="N",
+            help="each uses up to four cores (default: %(default)s)",
         )
 
     def handle(self, host: str | None, port: int, workers: int, samples: Path | None, **options: Any) -> None:
@@ -63,10 +70,7 @@ class Command(BaseCommand):
             )
         if workers < 1:
             raise CommandError("--workers must be at least 1, or nothing would be analysed.")
-        try:
-            real = read_dataset(samples, "test") if samples else []
-        except DatasetError as error:
-            raise CommandError(str(error)) from None
+        real = read_dataset(samples, "test") if samples else []
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell hands it down ignored to a background job
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
@@ -84,7 +88,7 @@ class Command(BaseCommand):
             if self.lan:
                 self.lan.serve(supervisor, port)
             else:
-                installation.LAST_ADDRESS.write_text(f"http://{in_url(reachable)}:{port}")
+                installation.note_address(f"http://{in_url(reachable)}:{port}")
                 os.environ.setdefault("WBC_HOSTS", "*" if host in EVERYWHERE else in_url(reachable))
                 supervisor.start_web(host, port)
             supervisor.start_workers(workers)
@@ -100,7 +104,6 @@ class Command(BaseCommand):
             self.stdout.write(f"The data is in {settings.DATA_DIR}. Ctrl-C stops the portal.")
             if in_the_clear(host) and not self.lan:
                 self.stdout.write("It listens beyond this computer without TLS: see docs/deployment.md.")
-            self.stdout.flush()
             if settings.DEMO:
                 from wbcportal.ops import demo
 
@@ -110,7 +113,6 @@ class Command(BaseCommand):
                 supervisor.tend()
                 if self.lan and self.lan.follow(supervisor, port):
                     self.stdout.write(f"\nwbcportal is now at {installation.address()}/\n\n{self.lan.directions()}")
-                    self.stdout.flush()
                 time.sleep(0.2)
 
     def sign_ins(self) -> str:
@@ -136,11 +138,18 @@ def _last_checkpoint() -> None:
 
 def _free(host: str, port: int) -> int:
     """The port, once it is known to be free; for 0, any free one."""
+    if not 0 <= port < 2**16:
+        raise CommandError("--port takes 0 to 65535.")
     try:
         with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             return probe.getsockname()[1]
-    except (OSError, OverflowError) as error:
-        raise CommandError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from None
+    except OSError as error:
+        other = f"choose another, such as --port {port + 1 if 1024 <= port < 65535 else 8001}."
+        if error.errno == errno.EADDRINUSE:
+            raise CommandError(f"Port {port} is in use, perhaps by another portal. Stop that, or {other}") from None
+        if isinstance(error, PermissionError):
+            raise CommandError(f"This user may not listen on port {port}: {other}") from None
+        raise CommandError(f"{host} is not an address of this computer. Name another with --host.") from None
 
 
 def _listening(host: str, port: int) -> bool:

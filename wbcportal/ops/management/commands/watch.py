@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 from django.db import Error, close_old_connections
 from filelock import FileLock, Timeout
 
@@ -16,16 +16,16 @@ from wbcportal.intake.models import Watch
 from wbcportal.intake.watching import QUIET, SETTLE, Watcher
 from wbcportal.jobs.sweeper import pulse
 from wbcportal.ops import installation
+from wbcportal.ops.command import PortalCommand
 
 REST = 5  # times as long as a look at the folder takes, so that a huge one does not keep its share busy
 
 
-class Command(BaseCommand):
+class Command(PortalCommand):
     help = "Takes in the images of a camera's export folder, which has a subfolder for each accession. It only reads."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("folder", type=Path, metavar="DIR")
+        parser.add_argument("folder", type=Path, metavar="DIR", help="on this computer, or a mounted share")
         parser.add_argument(
             "--quiet",
             type=float,
@@ -34,7 +34,6 @@ class Command(BaseCommand):
             help="how long a subfolder must get no new file before its smear can be signed (default: %(default)g)",
         )
         parser.add_argument("--forget", action="store_true", help="stop warning that this folder is not watched")
-        parser.add_argument("--demo", action="store_true", help="act on the demo, not on the laboratory's data")
 
     def handle(self, folder: Path, quiet: float, forget: bool, **options: Any) -> None:
         root, data = folder.resolve(), settings.DATA_DIR.resolve()
@@ -55,17 +54,17 @@ class Command(BaseCommand):
         except OSError as error:
             raise CommandError(f"Cannot read {folder}: {error.strerror}.") from None
         if old := sum(map(len, watcher.memory.old.values())):
-            self.say(f"Old files that are left alone, unless an open order has their accession: {old:,}.")
-        self.say(f"Watching {root}{' for the demo' * settings.DEMO}. Stop with Ctrl-C.")
+            self.stdout.write(f"Old files that are left alone, unless an open order has their accession: {old:,}.")
+        self.stdout.write(f"Watching {root}{' for the demo' * settings.DEMO}. Stop with Ctrl-C.")
         with suppress(KeyboardInterrupt):
             self.watch(watcher)
-        self.say("Stopped. The worklist will soon warn of that, unless you run this again, or with --forget.")
+        self.stdout.write("Stopped. The worklist will soon warn of that, unless you run this again, or with --forget.")
 
     def forget(self, watch: Watch) -> None:
         if not watch.pk:
             raise CommandError(f"{watch.path} was never watched. Settings → Status names those that have stopped.")
         watching.forget(watch)
-        self.say(f"{watch.path} is no longer expected to be watched.")
+        self.stdout.write(f"{watch.path} is no longer expected to be watched.")
 
     def watch(self, watcher: Watcher) -> NoReturn:
         told: set[str] = set()
@@ -80,12 +79,8 @@ class Command(BaseCommand):
             except Error:
                 troubles = {"The database is not answering."}
             for trouble in troubles - told:
-                self.say(f"{trouble} Trying again.")
+                self.stdout.write(f"{trouble} Trying again.")
             told = troubles
             if fates:
-                self.say(", ".join(f"{count} {fate}" for fate, count in fates.items()) + ".")
+                self.stdout.write(", ".join(f"{count} {fate}" for fate, count in fates.items()) + ".")
             time.sleep(0.1 if fates else max(SETTLE / 2, REST * watcher.looking))
-
-    def say(self, text: str) -> None:
-        self.stdout.write(text)
-        self.stdout.flush()

@@ -1,21 +1,21 @@
+import sys
 from argparse import ArgumentParser
 from functools import partial
 from typing import Any
 
 import waitress
 from django.conf import settings
-from django.core.management import BaseCommand
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from waitress.channel import HTTPChannel
 
 from wbcportal.ops import bodies, tls
+from wbcportal.ops.command import PortalCommand
 from wbcportal.ops.processes import follow_supervisor
 
 
-class Command(BaseCommand):
+class Command(PortalCommand):
     help = "The web server that `up` starts."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("host")
@@ -23,6 +23,10 @@ class Command(BaseCommand):
 
     def handle(self, host: str, port: int, **options: Any) -> None:
         follow_supervisor()
+        if sys.platform == "darwin":  # where a process gets 256 open files, which is fewer than its connections
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
         application = get_wsgi_application()
         get_resolver().check()  # imports the views now, and not during the first request
         HTTPChannel.parser_class = bodies.Parser
