@@ -11,6 +11,8 @@ from analysis.imaging.shapes import stretched
 
 _MAP_SIDE = 256  # light varies slowly, so it is measured on a copy of this size
 _TILES = 7
+# Depths as shares of the deepest; then the densities there in red, green and blue.
+_STAIN_BY_DEPTH = np.array([(0, 0.3, 1, 2), (0, 0.25, 1.1, 2.2), (0, 0.42, 1.7, 3.4), (0, 0.3, 0.55, 1.1)])
 _EVERYWHERE = np.ones((1, 1), bool)
 
 
@@ -41,6 +43,15 @@ class Light:
 def whiten(pixels: Rgb, glass: Plane) -> Rgb:
     """Scale each channel so that the colour `glass` becomes GLASS."""
     return np.asarray(cv2.transform(pixels, np.diag(GLASS / glass)), np.uint8)
+
+
+def restained(pixels: Rgb) -> Rgb:
+    """The image's light and dark in a usual stain's colours: pink where it is pale, and violet where it is deep."""
+    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+    glass, deepest = np.quantile(reduced(grey, _MAP_SIDE), (0.95, 0.01)).clip(min=8)
+    depth = np.log(glass / np.arange(256).clip(min=8)).clip(min=0) / max(np.log(glass / deepest), 0.3)
+    stain = np.column_stack([np.interp(depth, *_STAIN_BY_DEPTH[[0, channel]]) for channel in (1, 2, 3)])
+    return (GLASS * np.exp(-stain)).astype(np.uint8)[grey]
 
 
 def measure_light(pixels: Rgb, lit: Mask = _EVERYWHERE, *, uneven: bool) -> Light:

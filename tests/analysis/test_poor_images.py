@@ -62,7 +62,7 @@ def form(pixels, ink=(70, 0, 120)):
         (lambda pixels: pixels[..., [1, 0, 2]], quality.NO_SMEAR),
         (form, quality.NO_SMEAR),
         (lambda pixels: form(pixels, BLACK), quality.NO_SMEAR),
-        (lambda _: photos.astronaut(), quality.NO_SMEAR),
+        (lambda _: photos.coffee(), quality.NO_SMEAR),
         (lambda _: photos.immunohistochemistry(), quality.NO_SMEAR),
     ],
     ids=lambda value: value[:28] if isinstance(value, str) else "",
@@ -72,12 +72,27 @@ def test_an_unusable_image_gives_its_reason_and_no_cells(normal, spoil, problem)
     assert (findings.problem, findings.cells) == (problem, [])
 
 
+def test_a_portrait_is_no_smear_whatever_is_made_out_in_it():
+    findings = examined(photos.astronaut())
+    assert findings.problem.startswith(quality.NO_SMEAR) and not findings.cells
+
+
+def test_a_blast_taken_with_another_objective_than_the_profile_is_not_passed_over(normal, field):
+    wrong = [calibrate([survey(picture_of(pixels))], profile=0.5)[0] for pixels in (normal, field.pixels)]
+    problems = [examined(*each).problem for each in zip((normal, field.pixels), wrong, strict=True)]
+    assert problems == [quality.WRONG_PROFILE, f"{quality.WRONG_PROFILE} {quality.MAY_SHOW_BLAST}"]
+
+
 def test_glass_that_is_merely_white_is_not_burnt_out(normal):
     cells = examined(cv2.convertScaleAbs(normal, alpha=1.12)).cells
     assert [cell.label for cell in cells] == [Label.SEGMENTED_NEUTROPHIL] * 2
 
 
-@pytest.mark.parametrize("spoil", [lambda pixels: pixels // 6, blurred, heaped], ids=["dark", "blurred", "thick"])
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda pixels: pixels // 6, blurred, heaped, lambda p: p[..., [1, 1, 1]], lambda p: p[..., [1, 0, 2]]],
+    ids=["dark", "blurred", "thick", "grey", "green"],
+)
 def test_a_blast_in_a_poor_image_is_not_passed_over(tmp_path, normal, field, spoil):
     for name, pixels in {"good.bmp": normal, "poor.bmp": spoil(field.pixels)}.items():
         Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / name)
