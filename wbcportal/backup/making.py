@@ -25,14 +25,18 @@ class Busy(BackupFault):
     pass
 
 
-def back_up(place: Path, lock: keys.Lock, *, thin: bool = False, by: str) -> Backup:
-    """With `thin`, old backups in that folder are then deleted."""
-    if not (portal := Event.objects.order_by("pk").values_list("seal", flat=True).first()):
-        raise BackupFault(f"There is nothing to back up: the database is empty (data folder: {settings.DATA_DIR}).")
+def prepare(place: Path) -> None:
     if place.is_relative_to(settings.DATA_DIR):
         raise BackupFault(f"A backup in {settings.DATA_DIR} would be lost with it. Name a folder on another disk.")
     place.mkdir(mode=0o700, parents=True, exist_ok=True)
     (place / folder.POOL).mkdir(mode=0o700, exist_ok=True)
+
+
+def back_up(place: Path, lock: keys.Lock, *, thin: bool = False, by: str) -> Backup:
+    """With `thin`, old backups in that folder are then deleted."""
+    if not (portal := Event.objects.order_by("pk").values_list("seal", flat=True).first()):
+        raise BackupFault(f"There is nothing to back up: the database is empty (data folder: {settings.DATA_DIR}).")
+    prepare(place)
     try:
         with FileLock(place / folder.POOL / "lock", blocking=False):
             last = next(_whole(folder.backups_in(place)), None)

@@ -31,6 +31,7 @@ class Command(PortalCommand):
             self.stdout.write("No more nightly backups will be made.")
             return
         place = folder.expanduser().resolve() if folder else nightly.planned_folder()
+        making.prepare(place)  # before anyone is asked to think of a passphrase
         lock = self.lock(options["new_passphrase"], options["passphrase_stdin"])
         backup = making.back_up(place, lock, by=COMMAND_LINE)
         nightly.keep(lock=lock)

@@ -1,8 +1,10 @@
 import errno
 import os
 import re
+import shutil
 import signal
 import socket
+import sysconfig
 import threading
 import time
 from argparse import ArgumentParser
@@ -101,6 +103,10 @@ class Command(PortalCommand):
             self.stdout.write(f"\nwbcportal is running at {installation.address()}/\n\n{sign_ins}")
             if self.lan:
                 self.stdout.write(self.lan.directions())
+            if not (settings.DEMO or nightly.plan().get("folder")):
+                self.stdout.write(
+                    f"For nightly backups to another disk, run:\n  {_command()} backup FOLDER --nightly\n\n"
+                )
             self.stdout.write(f"The data is in {settings.DATA_DIR}. Ctrl-C stops the portal.")
             if in_the_clear(host) and not self.lan:
                 self.stdout.write("It listens beyond this computer without TLS: see docs/deployment.md.")
@@ -129,6 +135,14 @@ class Command(PortalCommand):
 def in_the_clear(host: str) -> bool:
     loopback = host in LOOPBACK or re.fullmatch(r"127(\.\d+){3}", host)
     return not loopback and not settings.PUBLIC_URL.startswith("https:")
+
+
+def _command() -> str:
+    """`scripts/start` puts it on nobody's PATH."""
+    if shutil.which("wbcportal"):
+        return "wbcportal"
+    path = str(Path(sysconfig.get_path("scripts"), "wbcportal"))
+    return f'"{path}"' if " " in path else path
 
 
 def _last_checkpoint() -> None:
