@@ -1,5 +1,6 @@
 """What the README and docs/ show is run, on drawn images. Installing, Docker and training are only checked."""
 
+import ast
 import os
 import subprocess
 from contextlib import chdir
@@ -13,6 +14,7 @@ from tests.system import manual
 from tests.system.browser import folder_of
 from tests.system.portal import COMMAND, PASSWORD, Portal
 
+EXCERPT = "python excerpt"  # a piece of a source file, of which only the syntax and the imports can be checked
 each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.relative_to(manual.ROOT).as_posix())
 
 
@@ -38,7 +40,10 @@ def shown(*pages):
 @each_page
 def test_every_command_is_one_that_the_product_has(page):
     for kind, text in manual.blocks(page):
-        assert kind in (*manual.SHELLS, *manual.NO_CODE, "python"), "The tests do not know this kind of block."
+        assert kind in (*manual.SHELLS, *manual.NO_CODE, "python", EXCERPT), "The tests do not know this kind of block."
+        if kind == EXCERPT:
+            imports = [node for node in ast.parse(text).body if isinstance(node, ast.Import | ast.ImportFrom)]
+            exec(compile(ast.Module(imports, []), page.name, "exec"), {})
         assert kind not in manual.NO_CODE or not any(map(manual.OURS.match, text.splitlines())), "Mark it as sh."
     for words in manual.commands(page, *manual.SHELLS):
         manual.check(words, whole=True)
