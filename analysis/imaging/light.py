@@ -47,8 +47,8 @@ def whiten(pixels: Rgb, glass: Plane) -> Rgb:
 
 def restained(pixels: Rgb) -> Rgb:
     """The image's light and dark in a usual stain's colours: pink where it is pale, and violet where it is deep."""
-    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
-    glass, deepest = np.quantile(reduced(grey, _MAP_SIDE), (0.95, 0.01)).clip(min=8)
+    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    glass, deepest = np.quantile(reduced(grey, _MAP_SIDE).astype(float), (0.95, 0.01)).clip(min=8)
     depth = np.log(glass / np.arange(256).clip(min=8)).clip(min=0) / max(np.log(glass / deepest), 0.3)
     stain = np.column_stack([np.interp(depth, *_STAIN_BY_DEPTH[[0, channel]]) for channel in (1, 2, 3)])
     return (GLASS * np.exp(-stain)).astype(np.uint8)[grey]
