@@ -32,8 +32,8 @@ def passing_bablok(reference: ArrayLike, tested: ArrayLike) -> Regression | None
     """
     x, y = np.asarray(reference, float), np.asarray(tested, float)
     first, second = np.triu_indices(n := len(x), 1)
-    dx, dy = (np.where(np.isclose(v[first], v[second], _TIE, 0), 0, v[second] - v[first]) for v in (x, y))
-    usable = ~np.isclose(dy, -dx, _TIE, 0)  # leaves out identical points, and slopes of -1
+    dx, dy = (_unless_tied(v[first], v[second]) for v in (x, y))
+    usable = _unless_tied(dy, -dx) != 0  # leaves out identical points, and slopes of -1
     dx, dy = dx[usable], dy[usable]
     with np.errstate(divide="ignore"):
         slopes = np.sort(np.where(dx == 0, np.inf, dy / np.where(dx == 0, 1, dx)))
@@ -53,6 +53,12 @@ def passing_bablok(reference: ArrayLike, tested: ArrayLike) -> Regression | None
         return Regression(Estimate(slope, None, None, n), Estimate(intercept, None, None, n))
     lowest, highest = (float(np.median(y - each * x)) for each in (high, low))
     return Regression(Estimate(slope, low, high, n), Estimate(intercept, lowest, highest, n))
+
+
+def _unless_tied(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """b - a, or 0 where they are equal on paper."""
+    difference = b - a
+    return difference * (np.abs(difference) > _TIE * np.abs(b))
 
 
 def bland_altman(reference: ArrayLike, tested: ArrayLike) -> Limits | None:

@@ -6,22 +6,25 @@ from typing import Any
 
 import numpy as np
 from django.db.models import Count, Min, QuerySet
-from numpy.typing import ArrayLike
 
 from wbcportal.reports.cases import MAIN_LINES, unpack_shares
 from wbcportal.reports.conclusions import NAMES
-from wbcportal.reports.models import Case
+from wbcportal.reports.models import OUTCOMES, Case
 from wbcportal.smears.models import Call, Ground, Priority, Verdict
 from wbcportal.smears.referral import BLAST_GROUNDS
 
-OUTCOMES = ("conclusion", "flag", "verdict", "apl_verdict", "machine_flag", "machine_apl")
+ROW = {"patient": "i8", "priority": "U8", "minutes": "f8", "shares": f"V{8 * len(MAIN_LINES)}"}
 PERCENTILES = {"low": 10, "lower": 25, "median": 50, "upper": 75, "high": 90}
 
 
 def describe(cases: QuerySet[Case]) -> dict[str, Any]:
-    rows = list(cases.values_list("patient", "priority", "minutes", "shares"))
-    patients, priorities, minutes, packed = zip(*rows, strict=True) if rows else ((),) * 4
-    stat, shares = np.array([each == Priority.STAT for each in priorities], bool), unpack_shares(list(packed))
+    # Straight into an array: a hundred thousand tuples would keep Python's garbage collector busy.
+    rows = np.fromiter(cases.values_list(*ROW).iterator(), list(ROW.items()))
+    stat, minutes, shares = (
+        rows["priority"] == Priority.STAT,
+        rows["minutes"],
+        unpack_shares([rows["shares"].tobytes()]),
+    )
     days = dict(cases.values_list("day").annotate(smears=Count("*")))
     outcomes = list(cases.values(*OUTCOMES).annotate(smears=Count("*")))
 
@@ -40,7 +43,7 @@ def describe(cases: QuerySet[Case]) -> dict[str, Any]:
     missed_apl = sum(analysed(apl_verdict=verdict, machine_apl=False) for verdict in Verdict)
     return {
         "smears": len(rows),
-        "patients": len(set(patients)),
+        "patients": len(np.unique(rows["patient"])),
         "workload": [{"day": day, "smears": days[day]} for day in sorted(days)],
         "conclusions": [
             {"code": code, "name": name, "count": count(conclusion=code)}
@@ -49,8 +52,8 @@ def describe(cases: QuerySet[Case]) -> dict[str, Any]:
         ],
         "flags": [*map(blast_flag, BLAST_GROUNDS), {"name": Ground.APL.label, **apl, "missed": missed_apl}],
         "turnaround": [
-            _spread(Priority.ROUTINE.label, np.array(minutes)[~stat]),
-            _spread(Priority.STAT.label, np.array(minutes)[stat]),
+            _spread(Priority.ROUTINE.label, minutes[~stat]),
+            _spread(Priority.STAT.label, minutes[stat]),
         ],
         "classes": [_spread(line.name, own[~np.isnan(own)]) for line, own in zip(MAIN_LINES, shares.T, strict=True)],
     }
@@ -66,19 +69,20 @@ def by_period(workloads: list[list[dict[str, Any]]]) -> tuple[str, list[Counter[
     days = [row["day"] for workload in workloads for row in workload]
     span = (max(days) - min(days)).days if days else 0
     period = "day" if span <= 62 else "week" if span <= 366 else "month" if span <= 3660 else "year"
-
-    def start(day: date) -> date:
-        starts = {"week": day - timedelta(day.weekday()), "month": day.replace(day=1), "year": date(day.year, 1, 1)}
-        return starts.get(period, day)
-
     gathered = [Counter[date]() for _ in workloads]
     for workload, totals in zip(workloads, gathered, strict=True):
         for row in workload:
-            totals[start(row["day"])] += row["smears"]
+            totals[start_of(period, row["day"])] += row["smears"]
     return period, gathered
 
 
-def _spread(name: str, values: ArrayLike) -> dict[str, Any]:
-    size = np.size(values)
-    found = np.percentile(np.asarray(values), list(PERCENTILES.values())).tolist() if size else [None] * 5
+def start_of(period: str, day: date) -> date:
+    if period in ("day", "week"):
+        return day - timedelta(day.weekday()) if period == "week" else day
+    return date(day.year, day.month if period == "month" else 1, 1)
+
+
+def _spread(name: str, values: np.ndarray) -> dict[str, Any]:
+    size = len(values)
+    found = np.percentile(np.sort(values), list(PERCENTILES.values())).tolist() if size else [None] * 5
     return {"name": name, "smears": size} | dict(zip(PERCENTILES, found, strict=True))

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from wbcportal.cohorts.plotting import COLOURS, MUTED, Chart
+from wbcportal.cohorts.charts import COLOURS, MUTED
 from wbcportal.quality.drift import Month
+from wbcportal.quality.plotting import Chart
 from wbcportal.quality.validation import Percentages
 
 ACROSS = 4
 DOTS = {"color": COLOURS[0], "alpha": 0.55, "linestyle": "", "marker": "o", "markersize": 3.5, "markeredgewidth": 0}
+DOTS["rasterized"] = True  # as shapes, thousands of them make megabytes of SVG
 
 
 def _panels(figure: Any, classes: list[Percentages], across: str, up: str) -> Iterator[tuple[Any, Percentages]]:

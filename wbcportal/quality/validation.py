@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, IntegerField, Max, Min, Q, QuerySet
+from django.db.models import Count, Exists, IntegerField, Max, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Mod
 
 from analysis.evaluation.agreement import Limits, Regression, bland_altman, passing_bablok
@@ -27,7 +27,7 @@ from wbcportal.smears.referral import BLAST_GROUNDS
 SIGNED, MANUAL = "signed", "manual"
 REFERENCES = {SIGNED: "The signed results", MANUAL: "Independent manual counts"}
 LATEST = 1000  # smears whose cells and percentages are compared: the regression's work grows with their square
-LOTS = 1000  # of whole patients, which the flag's intervals resample however many there are
+LOTS = 200  # of whole patients, which the intervals resample however many there are
 BLASTS = next(at for at, line in enumerate(MAIN_LINES) if line.key == "blasts")
 
 
@@ -81,7 +81,7 @@ def validate(filters: Filters, reference: str = SIGNED, *, by: User) -> Validati
     require(by, Act.COHORTS)
     method = filters.get("method") or Site.current().method
     # A reviewer may count by hand because the machine failed, so those smears must count too.
-    own = Q(method=method) | Q(method=BY_HAND, smear__in=Smear.objects.filter(method=method))
+    own = Q(method=method) | (Q(method=BY_HAND) & Exists(Smear.objects.filter(pk=OuterRef("smear"), method=method)))
     analysed = Case.objects.filter(own, rule({**filters, "method": None})).exclude(machine_flag="")
     cases = analysed.filter(smear__in=ManualCount.objects.values("smear")) if reference == MANUAL else analysed
     latest = list(cases.order_by("-day", "-pk")[:LATEST])
@@ -120,11 +120,12 @@ def _cells(cases: list[Case]) -> Cells:
     by_patient: dict[int, Counter[tuple[str, str]]] = defaultdict(Counter)
     for case in cases:
         by_patient[case.patient_id].update({(truth, answer): count for truth, answer, count in case.pairs})
-    names = [name for name in dict.fromkeys(ORDER) if any(name in pair for own in by_patient.values() for pair in own)]
-    counts = np.zeros((len(by_patient), len(names), len(names)), int)  # patient, signed, machine
+    seen = {name for own in by_patient.values() for pair in own for name in pair}
+    names = [name for name in dict.fromkeys(ORDER) if name in seen]
+    counts = np.zeros((LOTS, len(names), len(names)), int)  # lot, signed, machine
     for at, own in enumerate(by_patient.values()):
         for (truth, answer), count in own.items():
-            counts[at, names.index(truth), names.index(answer)] = count
+            counts[at % LOTS, names.index(truth), names.index(answer)] += count
     alike, cell = (np.array([[holds(one, other) for other in names] for one in names]) for holds in (agrees, is_cell))
     right, signed, given = (counts * alike).sum(2), counts.sum(2), counts.sum(1)
     return Cells(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from analysis.evaluation.classes import NON_ANSWERS, spoken
 from analysis.evaluation.estimates import Estimate
-from wbcportal.cohorts.plotting import Chart
 from wbcportal.quality import charts, drift
+from wbcportal.quality.plotting import Chart
 from wbcportal.quality.validation import MANUAL, Cells, Validation
 
 NONE = "–"

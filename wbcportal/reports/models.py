@@ -28,6 +28,9 @@ class Printout(AppendOnly):
         return f"PDF of report {self.report_id}"
 
 
+OUTCOMES = ("conclusion", "flag", "verdict", "apl_verdict", "machine_flag", "machine_apl")
+
+
 class Case(models.Model):
     """A smear's standing report, as statistics read it. `cases` makes it, and it goes when the report is retracted."""
 
@@ -58,6 +61,12 @@ class Case(models.Model):
     pairs = models.JSONField()  # [signed class, its class, cells]
 
     measures = models.TextField()  # `cases.MEASURES`, with commas between
+
+    class Meta:
+        indexes = [  # each holds all that a tally of the dashboard reads, in its order
+            models.Index(fields=["day", "smear", "quality_control", "method", "agreement"], name="cases_by_day"),
+            models.Index(fields=[*OUTCOMES, "quality_control"], name="cases_by_outcome"),
+        ]
 
     def __str__(self) -> str:
         return f"case {self.pk}"

@@ -107,6 +107,7 @@ class Image(models.Model):
     calibration = models.JSONField(null=True)  # what its cells were found with
     analysed = models.BooleanField(default=False)
     problem = models.TextField(blank=True)  # why it is unusable
+    may_show_blast = models.BooleanField(default=False)  # although it is unusable
     failed = models.BooleanField(default=False)
     screen = models.FloatField(null=True)  # the classical AML screen's probability for the whole image
     second_run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")  # its second opinion, if current

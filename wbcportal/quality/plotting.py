@@ -1,14 +1,13 @@
-"""The look of every chart."""
+"""A plot by matplotlib, for the page and the PDF."""
 
 import io
 import threading
-from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-COLOURS = ("#2554b8", "#c46a00")  # blue and orange, which colour-blind readers tell apart
-MUTED = "#596071"
+from wbcportal.cohorts.charts import MUTED, address_of
+
 STYLE = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -18,7 +17,6 @@ STYLE = {
     "xtick.color": MUTED,
     "ytick.color": MUTED,
     "legend.frameon": False,
-    "date.converter": "concise",
     "text.parse_math": False,
 }
 _drawing = threading.Lock()  # matplotlib's settings are global
@@ -42,4 +40,4 @@ class Chart:
 
     @property
     def address(self) -> str:
-        return f"data:image/svg+xml;base64,{b64encode(self.render('svg')).decode()}"
+        return address_of(self.render("svg"))
