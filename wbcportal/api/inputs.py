@@ -8,8 +8,8 @@ from analysis.labels import Label
 from analysis.methods import METHODS
 from analysis.results import Layout
 from wbcportal.lab.models import Microscope
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.models import DETAILS, Mark, Patient, Priority, Smear
-from wbcportal.smears.uploads import MAX_IMAGES
 
 LONGEST_TEXT = 4000
 

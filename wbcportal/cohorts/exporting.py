@@ -1,7 +1,6 @@
 """The export job: it makes the file, and comes back to delete it."""
 
 import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 from uuid import uuid4
@@ -15,9 +14,7 @@ from wbcportal.cohorts.image_set import write_image_set
 from wbcportal.cohorts.models import KEPT, Export, Kind
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
-from wbcportal.jobs.worker import give_way
-
-PAUSE_EVERY = 0.3  # seconds
+from wbcportal.jobs.worker import pauses
 
 T = TypeVar("T")
 
@@ -34,15 +31,11 @@ def run(job: Job) -> float | None:
 
 def _make(export: Export, job: Job) -> None:
     row = Export.objects.filter(pk=export.pk)
+    pause = pauses(job, lambda done: row.update(done=min(done, export.total)))
 
     def counted(smears: Iterable[T]) -> Iterator[T]:
-        """A file cannot be written in slices, so the job stops now and then to let a smear's analysis through."""
-        paused = time.monotonic()
         for done, smear in enumerate(smears):
-            if time.monotonic() - paused > PAUSE_EVERY:
-                row.update(done=min(done, export.total))
-                give_way(job)
-                paused = time.monotonic()
+            pause(done)
             yield smear
 
     rows = counted(table.rows(export.filters, identified=export.identified))

@@ -26,6 +26,7 @@ from wbcportal.intake.models import FILING_JOB, Arrival, Batch, Fate
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job, State
 from wbcportal.smears import uploads
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Patient, Smear
 
@@ -33,7 +34,7 @@ MOST_FILES = 20_000
 UNCONFIRMED_FOR = timedelta(days=1)  # and then forgotten
 PRIORITY = 1  # as for a STAT smear, since one may be among them
 UNTICKED = "Its match was not confirmed."
-TOO_MANY = f"A smear takes at most {uploads.MAX_IMAGES:,} images."
+TOO_MANY = f"A smear takes at most {MAX_IMAGES:,} images."
 
 
 @dataclass
@@ -156,7 +157,7 @@ def _matched(batch: Batch, paths: Sequence[str]) -> Batch:
             member=place if batch.archive else None,
             smear=match.smear,
             patient=match.smear.patient if match.smear else None,
-            reason=match.reason or (TOO_MANY if counts[match.smear] > uploads.MAX_IMAGES else ""),
+            reason=match.reason or (TOO_MANY if counts[match.smear] > MAX_IMAGES else ""),
             by=str(batch.by),
         )
         for place, (path, match) in enumerate(zip(paths, matches, strict=True))

@@ -7,6 +7,7 @@ from wbcportal.audit import trail
 from wbcportal.intake.delivering import ANOTHERS
 from wbcportal.intake.models import Arrival, Fate, Filling, Watch
 from wbcportal.smears import uploads
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.changes import changing
 from wbcportal.smears.models import Smear, Upload
 
@@ -20,7 +21,7 @@ def keep_open(watch: Watch, folder: str, smear: Smear, coming: int, *, stirred: 
     elif not filling or stirred or not filling.upload.given_up:
         if filling:
             close(filling, by=by)
-        upload = uploads.declare(smear, min(coming + 1, uploads.MAX_IMAGES), by=by)
+        upload = uploads.declare(smear, min(coming + 1, MAX_IMAGES), by=by)
         filling = watch.fillings.create(folder=folder, upload=upload)
     return filling.upload
 

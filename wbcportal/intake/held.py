@@ -18,6 +18,7 @@ from wbcportal.intake.batches import PRIORITY
 from wbcportal.intake.models import FILING_JOB, Arrival, Batch, Fate
 from wbcportal.jobs import queue
 from wbcportal.smears import uploads
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.changes import Conflict, locked
 from wbcportal.smears.models import Smear
 
@@ -78,8 +79,8 @@ def discard(files: Collection[int], reason: str, *, by: User) -> None:
 
 
 def _claim(ids: Collection[int]) -> QuerySet[Arrival]:
-    if not 1 <= len(ids) <= uploads.MAX_IMAGES:
-        raise ValidationError({"files": f"Choose 1 to {uploads.MAX_IMAGES:,} files."})
+    if not 1 <= len(ids) <= MAX_IMAGES:
+        raise ValidationError({"files": f"Choose 1 to {MAX_IMAGES:,} files."})
     if len(waiting().filter(pk__in=ids).select_for_update().values_list("pk")) != len(set(ids)):
         raise Conflict("Some of these files are no longer held. Look at them again.")
     return Arrival.objects.filter(pk__in=ids).order_by("pk")

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -21,10 +22,10 @@ from wbcportal.jobs.broker import WAKE, app
 from wbcportal.jobs.models import Job, Worker
 from wbcportal.jobs.sweeper import HEARTBEAT, SILENCE, every, pulse, release_all
 
-__all__ = ["app", "drain", "give_way"]
+__all__ = ["app", "drain", "give_way", "pauses"]
 
 NAME = os.environ.get("WBC_WORKER_NAME") or uuid4().hex
-OVERDUE = 3.0  # seconds
+OVERDUE, PAUSE_EVERY = 3.0, 0.3  # seconds
 
 log = logging.getLogger(__name__)
 _at_work = threading.Lock()
@@ -53,6 +54,20 @@ def give_way(job: Job) -> None:
     while urgent := queue.claim(NAME, above=job.priority):
         _run(urgent)
         queue.renew(job)
+
+
+def pauses(job: Job, note: Callable[[float], object]) -> Callable[[float], None]:
+    """A call that such a job makes with its progress. Now and then it has that noted, and gives way."""
+    paused = time.monotonic()
+
+    def pause(progress: float) -> None:
+        nonlocal paused
+        if time.monotonic() - paused > PAUSE_EVERY:
+            note(progress)
+            give_way(job)
+            paused = time.monotonic()
+
+    return pause
 
 
 def _run(job: Job) -> None:

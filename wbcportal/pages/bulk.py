@@ -18,8 +18,8 @@ from wbcportal.intake.delivering import ANOTHERS
 from wbcportal.intake.models import Arrival, Fate
 from wbcportal.lab.models import Site
 from wbcportal.pages.access import permitted
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.changes import Conflict
-from wbcportal.smears.uploads import MAX_IMAGES
 
 PAGE, MOST_SHOWN = 50, 120
 

@@ -17,9 +17,9 @@ from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.pages.access import faults_on, permitted
 from wbcportal.pages.forms import NO_PROFILE, SmearForm
 from wbcportal.smears import observations, registration
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.models import LAYOUTS, OPEN, Mark, Patient, Smear, Status
 from wbcportal.smears.sheets import TILE_MICRONS
-from wbcportal.smears.uploads import MAX_IMAGES
 
 # Named in the page, so that the browser need not find them one import at a time.
 MODULES = sorted(f"smear/{path.name}" for path in (django_settings.ASSETS / "static" / "smear").glob("*.js"))

@@ -1,6 +1,5 @@
 """The job that fits a site model and judges it."""
 
-import time
 from dataclasses import asdict
 from io import BytesIO
 from typing import Any
@@ -14,14 +13,13 @@ from analysis.methods.neural.site import read_site_model
 from wbcportal.audit import trail
 from wbcportal.jobs import queue
 from wbcportal.jobs.models import Job
-from wbcportal.jobs.worker import give_way
+from wbcportal.jobs.worker import pauses
 from wbcportal.lab.models import SiteModel, Standing
 from wbcportal.lab.site_models import applied
 from wbcportal.quality.signed_cells import signed_cells
 from wbcportal.quality.site_models import refit_if_outdated
 from wbcportal.smears.models import Smear
 
-PAUSE_EVERY = 0.3  # seconds
 READING = 0.3  # the share of the progress that reading the cells makes up
 
 
@@ -32,18 +30,11 @@ def prepare() -> None:
 def run(job: Job) -> None:
     from analysis.adaptation.judging import TooFew, candidate  # or every worker would wait for scikit-learn
 
-    row, paused = SiteModel.objects.filter(pk=job.subject, standing=Standing.FITTING), time.monotonic()
+    row = SiteModel.objects.filter(pk=job.subject, standing=Standing.FITTING)
     if not row.exists():
         return
 
-    def progress(share: float) -> None:
-        """A fit cannot be cut into slices, so it stops now and then to let a smear's analysis through."""
-        nonlocal paused
-        if time.monotonic() - paused > PAUSE_EVERY:
-            row.update(progress=share)
-            give_way(job)
-            paused = time.monotonic()
-
+    progress = pauses(job, lambda share: row.update(progress=share))
     cells, network = signed_cells(lambda share: progress(READING * share)), methods.shipped().network
     in_use, its_patients = None, []
     if (model := applied()) and model.evidence:

@@ -6,13 +6,13 @@ from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.db import transaction
 
 from analysis import tables
 from analysis.class_names import label_named
+from analysis.differential import FEWEST_FOR_PERCENTAGES, Differential
 from analysis.labels import IMMATURE_GRANULOCYTES, LEUKOCYTES, Label
 from analysis.tables import DatasetError
 from wbcportal.accounts.models import User
@@ -20,13 +20,12 @@ from wbcportal.accounts.permissions import Act, require
 from wbcportal.audit import trail
 from wbcportal.lab.spelling import read_number
 from wbcportal.quality.models import ManualCount
-from wbcportal.reports.cases import MAIN_LINES
+from wbcportal.reports.cases import pack_shares
 from wbcportal.smears.models import Smear
 from wbcportal.smears.search import key
 
 MAX_BYTES = 2 * 2**20
 MOST_ROWS = 20_000
-FEWEST = 50  # a row adds up to at least this, as cells or as percentages
 # Columns that are passed over. Any other that names no class is refused: it may be a class under another name.
 OTHER_COLUMNS = {"", "total", "total cell", "cell", "cells counted", "sum", "wbc", "date"}
 OTHER_COLUMNS |= {"observer", "counter", "reviewer", "comment", "note", "remark"}
@@ -56,7 +55,7 @@ def store(file: File, *, by: User) -> int:
         counts = _read(str(file.name), data)
     except DatasetError as error:
         raise ValidationError({"file": str(error)}) from None
-    rows = [ManualCount(smear_id=smear, shares=_shares(own)) for smear, own in counts.items()]
+    rows = [ManualCount(smear_id=smear, shares=pack_shares(Differential(own))) for smear, own in counts.items()]
     ManualCount.objects.bulk_create(rows, update_conflicts=True, unique_fields=["smear"], update_fields=["shares"])
     trail.record(
         by, "validation.counted", f"Stored the manual counts of {len(rows)} smears", after={"smears": [*counts]}
@@ -89,9 +88,10 @@ def _read(name: str, data: bytes) -> dict[int, Counter[Label]]:
         for column, label in labels.items():
             if label in LEUKOCYTES:
                 own[label] += _number(place, column, row[column])  # type: ignore[assignment]
-        if own.total() < FEWEST:
+        if Differential(own).short:
             raise DatasetError(
-                f"{place}: the leukocytes add up to {own.total():g}; give at least {FEWEST} cells, or percentages."
+                f"{place}: the leukocytes add up to {own.total():g}; give at least "
+                f"{FEWEST_FOR_PERCENTAGES} cells, or percentages."
             )
         counts[smear].update(own)
     return counts
@@ -134,8 +134,3 @@ def _number(place: str, column: str, text: str) -> float:
         if (number := 0 if plain in ("", "-", "–", "—") else read_number(plain)) < 10_000:
             return number
     raise DatasetError(f"{place}: “{text}” under “{column}” is no number of cells.")
-
-
-def _shares(counts: Counter[Label]) -> bytes:
-    shares = [100 * sum(counts[label] for label in line.labels) / counts.total() for line in MAIN_LINES]
-    return np.array(shares, "<f8").tobytes()

@@ -16,8 +16,8 @@ from wbcportal.smears import opinions
 from wbcportal.smears.models import DETAILS, Cell, Kind, Mark, Report, Smear, Stage
 from wbcportal.smears.observations import Observed
 from wbcportal.smears.readings import live_cells, models_used, selected_images, standing
+from wbcportal.smears.receipts import files_left_out
 from wbcportal.smears.sheets import TILE_MICRONS
-from wbcportal.smears.uploads import files_left_out
 
 FORMAT = 2
 MANUAL = "manual"  # the method of a differential that was counted by hand

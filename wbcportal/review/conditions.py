@@ -22,7 +22,7 @@ from wbcportal.smears.models import (
     Smear,
     Status,
 )
-from wbcportal.smears.uploads import files_left_out
+from wbcportal.smears.receipts import files_left_out
 
 
 def check_signable(smear: Smear, by: User) -> None:

@@ -13,6 +13,7 @@ from wbcportal.audit import trail
 from wbcportal.audit.trail import given_reason
 from wbcportal.review.actions import require_removable
 from wbcportal.smears import calls
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.changes import Conflict, request_analysis, reviewing
 from wbcportal.smears.copying import copy_images
 from wbcportal.smears.models import Image, Kind, Patient, Smear, Status
@@ -20,7 +21,6 @@ from wbcportal.smears.readings import hold_suspects
 from wbcportal.smears.refresh import refresh
 from wbcportal.smears.registration import age_at, lock_with_smears, save_patient, standing
 from wbcportal.smears.slides import with_regions
-from wbcportal.smears.uploads import MAX_IMAGES
 
 
 def move(smear: Smear, patient: Patient, reason: str, *, by: User) -> Smear:

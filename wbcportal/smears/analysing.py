@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from analysis import methods, pipeline
 from analysis.differential import interval
+from analysis.imaging.quality import MAY_SHOW_BLAST
 from analysis.results import Calibration, Layout, Survey
 from wbcportal import __version__
 from wbcportal.jobs import queue
@@ -81,6 +82,7 @@ def _survey(job: Job, images: list[Image], engine: str) -> None:
         image.analysed, image.failed = False, image not in surveys
         if survey := surveys.get(image):
             image.engine, image.survey, image.problem = engine, asdict(survey), survey.problem or ""
+            image.may_show_blast = False
     with queue.saving(job) as smear:
         if remodelled and smear.takes_images:
             hold_suspects(smear)
@@ -94,6 +96,7 @@ def _examine(job: Job, smear: Smear, method: methods.Method, calibrations: dict[
         image.failed, image.second_run = image not in examined.findings, None
         if findings := examined.findings.get(image):
             image.analysed, image.problem, image.screen = True, findings.problem or "", findings.screen
+            image.may_show_blast = image.problem.endswith(MAY_SHOW_BLAST)
             image.calibration = calibration and asdict(calibration)
     with queue.saving(job) as smear:
         if smear.takes_images:
@@ -113,7 +116,7 @@ def _conclude(job: Job, smear: Smear) -> None:
 
 def _save(images: list[Image], *fields: str) -> None:
     """Only the analysis's own columns: a person may have excluded an image meanwhile."""
-    own = ["analysed", "problem", "failed", "strikes", *fields]
+    own = ["analysed", "problem", "may_show_blast", "failed", "strikes", *fields]
     for image in images:
         image.strikes = 0
     Image.objects.bulk_create(images, update_conflicts=True, unique_fields=["id"], update_fields=own)

@@ -50,7 +50,10 @@ def open_uncovered(smear: Smear) -> None:
     for call in of_patient(smear).filter(closure=Closure.PHONED_BEFORE):
         if _read_back(call).exists():  # or else it is the site's period that has changed
             _open_once(smear, call.topic, call.about, call.grave, trail.ANALYSIS)
-    if smear.flags.get("new_blasts") is False and earlier.changes(smear, Site.current().rules)["new_blasts"]:
+    if (
+        smear.flags.get("new_blasts") is False
+        and earlier.changes(smear, earlier.last_before(smear), Site.current().rules)["new_blasts"]
+    ):
         about = findings(smear.flags, smear.differential)[Topic.BLASTS]
         _open_once(smear, Topic.BLASTS, about, _is_grave(Topic.BLASTS, smear.flags), trail.ANALYSIS)
 

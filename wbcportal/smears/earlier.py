@@ -25,9 +25,12 @@ def earlier_smears(smear: Smear, most: int) -> list[Smear]:
     return found
 
 
-def changes(smear: Smear, rules: Rules) -> dict[str, Any]:
+def last_before(smear: Smear) -> Smear | None:
+    return next(iter(earlier_smears(smear, 1)), None)
+
+
+def changes(smear: Smear, last: Smear | None, rules: Rules) -> dict[str, Any]:
     """The flags `new_blasts` and `changes`, from the smear's present differential and AML flag."""
-    last = next(iter(earlier_smears(smear, 1)), None)
     had_blasts = bool(last and last.flags["conclusion"] in BLAST_GROUNDS)
     new_blasts = smear.flags["aml"] in BLAST_GROUNDS and not had_blasts
     found = [NEW_BLASTS] if last and new_blasts else []

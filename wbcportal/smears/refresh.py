@@ -1,6 +1,6 @@
 """`refresh`, the only writer of a smear's status, urgency, flags, counts and revision."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -8,8 +8,8 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from analysis.differential import References
-from analysis.flags import Aml, Summary, referral_message, summarise
-from analysis.imaging.quality import BLAST_UNCOUNTED, MAY_SHOW_BLAST
+from analysis.flags import Aml, Rules, Summary, referral_message, summarise
+from analysis.imaging.quality import BLAST_UNCOUNTED
 from analysis.labels import BLASTS, Label
 from analysis.results import Reading
 from wbcportal.audit import trail
@@ -45,19 +45,14 @@ def refresh(smear: Smear, *, by: object | None = None) -> None:
 
 
 def begin(smears: Iterable[Smear], site: Site) -> None:
-    """What `refresh` would write on smears that are not yet stored, without its queries and its calls."""
-    rules, references = site.rules, cache(partial(intervals.references, site.intervals))
-    results: dict[str, tuple[Summary, dict[str, Any], dict[str, Any]]] = {}
+    """`refresh` for smears that are not yet stored, without its queries and its calls. Like orders share one result."""
+    references, firsts = cache(partial(intervals.references, site.intervals)), dict[str, Smear]()
     for smear in smears:
-        order: dict[str, Any] = {"wbc": smear.wbc, "wbc_corrected": smear.wbc_corrected, "child": smear.child}
-        order |= _by_age(smear, site, references)
-        if (alike := repr(order)) not in results:
-            summary = summarise([], rules, unfinished=NO_IMAGES, bands_apart=site.bands_apart, **order)
-            result = summary.as_json()
-            flags = _standing(smear, result["flags"], [], False) | {"new_blasts": False, "changes": []}
-            results[alike] = summary, result["differential"] | {"manual": False}, flags
-        summary, smear.differential, smear.flags = results[alike]
-        smear.unfinished, smear.revision, smear.urgency = NO_IMAGES, 1, _urgency(smear, summary)
+        order = _order(smear, site, references)
+        if (first := firsts.setdefault(repr([order, smear.priority]), smear)) is smear:
+            _show(smear, summarise([], site.rules, unfinished=NO_IMAGES, **order), site.rules)
+        smear.differential, smear.flags, smear.urgency = first.differential, first.flags, first.urgency
+        smear.unfinished, smear.revision = NO_IMAGES, 1
 
 
 def _as_signed(smear: Smear, content: dict[str, Any]) -> None:
@@ -72,24 +67,19 @@ def _assess(smear: Smear, by: object | None) -> None:
     progress, unfinished, unseen = _progress(smear)
     rules, cells, tally = site.rules, readings.read(smear), observed.tally
     run = smear.runs.filter(primary=True).order_by("pk").last()
-    summary_of = partial(summarise, rules=rules, wbc=smear.wbc, wbc_corrected=smear.wbc_corrected, child=smear.child)
-    reviewed_summary_of = partial(
-        summary_of,
-        doubtful=cells.doubtful,
-        auer_rods=cells.marks[Mark.AUER_RODS] > 0,
-        smudges_counted=observed.smudges_counted,
-        bands_apart=site.bands_apart,
-        **_by_age(smear, site, partial(intervals.references, site.intervals)),
-    )
+    order = _order(smear, site, partial(intervals.references, site.intervals))
+    said: dict[str, Any] = {"doubtful": cells.doubtful, "auer_rods": cells.marks[Mark.AUER_RODS] > 0}
+    said["smudges_counted"] = observed.smudges_counted
     doubt, known = unfinished or unseen, run.labels if run else Label
-    machine = summary_of(cells.machine, unfinished=doubt, known=known)
+    basics = {name: order[name] for name in ("wbc", "wbc_corrected", "child")}
+    machine = summarise(cells.machine, rules, unfinished=doubt, known=known, **basics)
     if tally:  # it stands in for images that failed or never came, but the cells that were found still raise flags
         counted = [Reading(label=label) for label, count in tally.items() for _ in range(count)]
         smear.status, smear.unfinished = (progress, unfinished) if progress == Status.ANALYSING else (Status.READY, "")
-        summary = reviewed_summary_of(counted + [cell.uncounted() for cell in cells.reviewed])
+        summary = summarise(counted + [cell.uncounted() for cell in cells.reviewed], rules, **order, **said)
     else:
         smear.status, smear.unfinished = progress, unfinished
-        summary = reviewed_summary_of(cells.reviewed, unfinished=doubt, known=known)
+        summary = summarise(cells.reviewed, rules, unfinished=doubt, known=known, **order, **said)
     smear.scope = run.scope if run and not tally else ""
     outgrown = referral.is_outgrown(smear, summary, machine)
 
@@ -103,24 +93,40 @@ def _assess(smear: Smear, by: object | None) -> None:
         for ground in referral.flagged(summary) + referral.other_grounds(smear, cells, summary, rules):
             referral.raise_flag(smear, ground, by=by or trail.ANALYSIS)
 
-    result = summary.as_json()
-    smear.differential = result["differential"] | {"manual": bool(tally)}
-    smear.flags = _standing(smear, result["flags"], list(smear.raised.order_by("pk")), outgrown)
-    smear.flags |= earlier.changes(smear, rules)
-    smear.leukocytes, smear.blasts = summary.differential.leukocytes, summary.differential.count(BLASTS)
-    smear.urgency = _urgency(smear, summary)
+    raised, last = list(smear.raised.order_by("pk")), earlier.last_before(smear)
+    _show(smear, summary, rules, manual=bool(tally), raised=raised, outgrown=outgrown, last=last)
     if was == Status.ANALYSING and progress in (Status.READY, Status.FAILED):
         _record_outcome(smear, failure=unfinished if progress == Status.FAILED else "")
 
 
-def _by_age(smear: Smear, site: Site, references: Callable[[int, str], References]) -> dict[str, Any]:
+def _order(smear: Smear, site: Site, references: Callable[[int, str], References]) -> dict[str, Any]:
+    """What `summarise` needs to know besides the cells."""
+    order = {"wbc": smear.wbc, "wbc_corrected": smear.wbc_corrected, "child": smear.child}
+    order["bands_apart"] = site.bands_apart
     patient, day = smear.patient, timezone.localdate(smear.collected_at, site.zone)
     if not (born := patient.birth_date):
-        return {}
-    return {
-        "newborn": (day - born).days < 7,
-        "references": references(intervals.months_between(born, day), patient.sex),
-    }
+        return order
+    months = intervals.months_between(born, day)
+    return {**order, "newborn": (day - born).days < 7, "references": references(months, patient.sex)}
+
+
+def _show(
+    smear: Smear,
+    summary: Summary,
+    rules: Rules,
+    *,
+    manual: bool = False,
+    raised: Sequence[Flag] = (),
+    outgrown: bool = False,
+    last: Smear | None = None,
+) -> None:
+    """Put a result in the smear's columns."""
+    result = summary.as_json()
+    smear.differential = result["differential"] | {"manual": manual}
+    smear.flags = _standing(smear, result["flags"], raised, outgrown)
+    smear.flags |= earlier.changes(smear, last, rules)
+    smear.leukocytes, smear.blasts = summary.differential.leukocytes, summary.differential.count(BLASTS)
+    smear.urgency = _urgency(smear, summary)
 
 
 def _progress(smear: Smear) -> tuple[Status, str, str | None]:
@@ -131,7 +137,7 @@ def _progress(smear: Smear) -> tuple[Status, str, str | None]:
     images = smear.images.filter(exclusion="").aggregate(
         failures=Count("pk", filter=Q(failed=True)),
         usable=Count("pk", filter=Q(problem="")),
-        suspect=Count("pk", filter=Q(problem__endswith=MAY_SHOW_BLAST)),
+        suspect=Count("pk", filter=Q(may_show_blast=True)),
     )
     waiting = f"the upload is unfinished ({_some(missing, 'file')} still to come)" if missing else ""
     if not job:
@@ -147,7 +153,7 @@ def _progress(smear: Smear) -> tuple[Status, str, str | None]:
     return status, why, BLAST_UNCOUNTED if images["suspect"] else None if images["usable"] else "no image is usable"
 
 
-def _standing(smear: Smear, flags: dict[str, Any], raised: list[Flag], outgrown: bool) -> dict[str, Any]:
+def _standing(smear: Smear, flags: dict[str, Any], raised: Sequence[Flag], outgrown: bool) -> dict[str, Any]:
     """The cells' flags, under any graver one that was raised: only a pathologist's signature lowers that."""
     blast_flags = [Aml(flag.ground) for flag in raised if flag.ground in referral.BLAST_GROUNDS]
     aml = min([Aml(flags["aml"]), *([Aml.BLASTS_SEEN] if outgrown else blast_flags)], key=list(Aml).index)

@@ -150,7 +150,7 @@ def test_a_smear_is_analysed_in_the_middle_of_an_export(staff, admin, monkeypatc
         next(rows)
         seen.append((staff.smear(smear)["status"], admin.get("cohorts/exports/")[0]["done"]))
 
-    monkeypatch.setattr("wbcportal.cohorts.exporting.PAUSE_EVERY", 0)
+    monkeypatch.setattr("wbcportal.jobs.worker.PAUSE_EVERY", 0)
     monkeypatch.setattr("wbcportal.cohorts.files.write_xlsx", write)
     made(admin, "xlsx")
     assert seen == [("ready", 1)]

@@ -195,7 +195,7 @@ def test_a_smear_does_not_wait_for_a_fit_and_a_failed_fit_shows_and_can_be_repea
 
     statuses = []
     with monkeypatch.context() as broken:
-        broken.setattr(fitting, "PAUSE_EVERY", 0)
+        broken.setattr("wbcportal.jobs.worker.PAUSE_EVERY", 0)
         broken.setattr(fitting, "signed_cells", breaking)
         broken.setattr("wbcportal.jobs.queue.ATTEMPTS", 1)
         failed = fitted(admin)

@@ -1,7 +1,9 @@
+from importlib import import_module
 from pathlib import Path
 
 import cv2
 import numpy as np
+from django.apps import apps
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,7 +17,7 @@ from tests.support.drawings import drawn
 from wbcportal.jobs.worker import drain
 from wbcportal.smears import packing
 from wbcportal.smears.findings import match
-from wbcportal.smears.models import Original
+from wbcportal.smears.models import Image, Original
 
 MIXED = drawn(segmented_neutrophil=6, lymphocyte=4, monocyte=2)
 FIELDS = drawn(Layout.FIELDS, segmented_neutrophil=9, lymphocyte=5)
@@ -78,6 +80,10 @@ def test_a_poor_image_that_may_show_a_blast_keeps_the_smear_from_being_cleared(s
     images = [(image["status"], image["message"]) for image in staff.get(f"smears/{smear}/images/")]
     assert images == [("ok", quality.PARTLY_BLURRED), ("unusable", f"{quality.TOO_DARK} {quality.MAY_SHOW_BLAST}")]
     assert staff.smear(smear)["flags"]["message"] == f"Not assessed: {quality.BLAST_UNCOUNTED}"
+
+    Image.objects.update(may_show_blast=False)  # as when only the message said so
+    import_module("wbcportal.smears.migrations.0013_may_show_blast").fill(apps, None)
+    assert list(Image.objects.order_by("pk").values_list("may_show_blast", flat=True)) == [False, True]
 
 
 def lose_a_file(staff, files):

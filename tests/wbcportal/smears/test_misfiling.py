@@ -6,7 +6,7 @@ from PIL import Image as Pillow
 from tests.support.drawings import drawn
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.models import Image, Smear
-from wbcportal.smears.uploads import files_left_out
+from wbcportal.smears.receipts import files_left_out
 
 FILES = drawn(segmented_neutrophil=35, lymphocyte=20)[:2]
 NAME, CELL = FILES[0]

@@ -4,7 +4,7 @@ from tests.support.drawings import drawn
 from tests.support.zips import altered, zipped
 from wbcportal.inspection.verifying import verify
 from wbcportal.jobs.worker import drain
-from wbcportal.smears import arrivals, uploads
+from wbcportal.smears import arrivals, receipts, uploads
 from wbcportal.smears.models import Image, Original, Smear
 
 FILES = drawn(segmented_neutrophil=35, lymphocyte=20)[:6]
@@ -21,7 +21,7 @@ def unfinished(staff, smear):
 
 
 def left_out(smear):
-    return uploads.files_left_out(Smear.objects.get(pk=smear))
+    return receipts.files_left_out(Smear.objects.get(pk=smear))
 
 
 def drop(staff, smear, *files, lost=()):

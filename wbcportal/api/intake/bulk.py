@@ -18,8 +18,8 @@ from wbcportal.api.outputs import PatientOut
 from wbcportal.api.paging import Listing
 from wbcportal.intake import batches, held
 from wbcportal.intake.models import LONGEST_PATH, Arrival, Batch, Fate
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.models import Smear
-from wbcportal.smears.uploads import MAX_IMAGES
 
 
 def _path(**options: Any) -> s.CharField:

@@ -17,7 +17,7 @@ from wbcportal.review import actions
 from wbcportal.review.explaining import explain
 from wbcportal.review.likeness import ALIKE, likeness
 from wbcportal.smears import opinions
-from wbcportal.smears.uploads import MAX_IMAGES
+from wbcportal.smears.arrivals import MAX_IMAGES
 
 
 class CellFilter(Part):

@@ -10,9 +10,9 @@ from wbcportal.api import inputs
 from wbcportal.api.access import Endpoint
 from wbcportal.api.outputs import LikenessOut, PatientOut, SmearOut
 from wbcportal.review import identity, merging
+from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.duplicates import likely_duplicates
 from wbcportal.smears.models import Patient, Smear
-from wbcportal.smears.uploads import MAX_IMAGES
 
 
 class Move(inputs.Reason):

@@ -19,7 +19,7 @@ from wbcportal.smears import opinions, packing, presence
 from wbcportal.smears.earlier import earlier_smears
 from wbcportal.smears.models import Smear, Status
 from wbcportal.smears.readings import models_used, reviewable_cells
-from wbcportal.smears.uploads import files_left_out, notices
+from wbcportal.smears.receipts import files_left_out, notices
 
 TREND = 20  # earlier results
 EARLIER = ("id", "collected_at", "differential", "flags")
