@@ -1,2 +1,2 @@
 const domNode = document.querySelector("main");
-SwaggerUIBundle({ domNode, url: domNode.dataset.schema, validatorUrl: null, deepLinking: true, defaultModelsExpandDepth: 0 });
+SwaggerUIBundle({ domNode, url: domNode.dataset.schema, validatorUrl: null, deepLinking: true, filter: true, defaultModelsExpandDepth: 0 });

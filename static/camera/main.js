@@ -1,6 +1,6 @@
 // The phone's page: whose smear it is, the count so far, one button, and what became of each photo.
-import { leave, request } from "../smear/api.js";
-import { day, html, patientName, pause, render, sentence, settings, some, useRef } from "../smear/ui.js";
+import { leave, request } from "../lib/api.js";
+import { day, html, patientName, pause, render, sentence, some, useRef } from "../lib/ui.js";
 import { add, again, discard, photos, resume, unsent } from "./queue.js";
 
 const CLOSED = { signed: "This smear is signed", amending: "This smear is signed", retracted: "This smear's report is retracted", void: "This smear is void" };

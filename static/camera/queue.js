@@ -1,7 +1,7 @@
 // The photos that the portal does not have yet. A photo taken through a page is in no gallery, and a phone may close
 // the page whenever its camera opens, so each is kept in the browser's database until the portal has answered for it.
-import { request } from "../smear/api.js";
-import { newId, pause, settings } from "../smear/ui.js";
+import { request } from "../lib/api.js";
+import { newId, pause, settings } from "../lib/ui.js";
 
 const RETRY = 2000;
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium", timeZone: settings.timeZone });

@@ -1,6 +1,6 @@
 // Bulk upload: choose a folder or ZIP, confirm whose each subfolder is, and then send the files, three at a time.
-import { request } from "../smear/api.js";
-import { day, Field, html, minute, patientName, pause, render, settings, some } from "../smear/ui.js";
+import { request } from "../lib/api.js";
+import { day, Field, html, minute, patientName, pause, render, settings, some } from "../lib/ui.js";
 
 const LANES = 3;
 const TRIES = 4;
@@ -89,12 +89,12 @@ function Folder({ folder }) {
   const { name, smear, patient, held_for: heldFor } = folder;
   return html`<tr>
     <th scope="row">${name || "Loose files"}</th>
-    <td class="number">${count(folder)}</td>
+    <td class="number">${count(folder)}<span class="narrow-only"> file${count(folder) === 1 ? "" : "s"}</span></td>
     <td>${patient && html`<b>${patientName(patient)}</b>
       <div class="muted small">${patient.mrn} · ${patient.sex} · ${patient.birth_date ? `born ${day(patient.birth_date)}` : "date of birth unknown"}</div>`}</td>
     <td>${smear && html`<a href="${settings.worklist}smears/${smear.id}/" target="_blank">${smear.accession}</a> ${smear.priority === "stat" && html`<span class="chip strong">STAT</span>`}
       <div class="muted small">${minute(smear.collected_at)}${smear.status !== "empty" && !state.batch.confirmed && " · has images"}</div>`}</td>
-    <td>
+    <td class="main">
       ${state.batch.confirmed && html`<div>${told((fates) => count(folder, fates))}</div>`}
       ${heldFor
         ? html`<div class="fault small">${!state.batch.confirmed && "To be held. "}${heldFor}</div>`
@@ -139,7 +139,7 @@ function Page() {
       ${troubles.slice(0, 20).map(({ path, reason }) => html`<p><b>${path}</b>: ${reason.replace(`${path.split("/").pop()}: `, "")}</p>`)}
       ${troubles.length > 20 && html`<p>And ${troubles.length - 20} more.</p>`}
     </div>`}
-    ${batch && html`<div class="card flush" tabindex="0" role="region" aria-label="Folders"><table>
+    ${batch && html`<div class="card flush" tabindex="0" role="region" aria-label="Folders"><table class="stacks">
       <thead><tr><th>Folder</th><th class="number">Files</th><th>Patient</th><th>Order</th><th class="bar">What happens</th></tr></thead>
       <tbody>${batch.folders.map((folder) => html`<${Folder} key=${folder.name} folder=${folder} />`)}</tbody>
     </table></div>`}`;

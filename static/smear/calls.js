@@ -1,12 +1,10 @@
 // The smear's calls: what has to be phoned, and what was.
+import { Field, html, minute, newId, patientName, useEffect, useState } from "../lib/ui.js";
 import { Form, Reason } from "./form.js";
 import { act, open, state } from "./store.js";
-import { Field, html, minute, patientName, useEffect, useState } from "./ui.js";
 
 const OUTCOMES = { read_back: "Reached, and read back", reached: "Reached, but not read back", missed: "Not reached" };
 
-// crypto.randomUUID is missing from pages served without TLS.
-const newId = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 const contact = ({ requester, ward, telephone }) => [requester, ward, telephone].filter(Boolean).join(" · ");
 
 /** What `CallFields` holds, as the API takes it. */

@@ -1,9 +1,10 @@
 // One of today's classes beside another, the site's reference cells, or the cells of an earlier smear.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { html, minute, settings } from "../lib/ui.js";
 import { Picture } from "./drawing.js";
 import { Group, grouped } from "./gallery.js";
+import { LABELS } from "./labels.js";
 import { state, update } from "./store.js";
-import { html, LABELS, minute, settings } from "./ui.js";
 
 const PINNED = "/references/";
 const lists = new Map(); // path → cells, a failure, or null while they load

@@ -1,6 +1,7 @@
 // The server's cells and observations, with this page's own edits laid over them at once.
+import { settings } from "../lib/ui.js";
+import { LABELS } from "./labels.js";
 import { state } from "./store.js";
-import { LABELS, settings } from "./ui.js";
 
 const numbers = new Map();
 let made = {};

@@ -1,8 +1,8 @@
 // The forms that refer, correct, void and exclude.
+import { Field, html, settings, useState } from "../lib/ui.js";
 import { Check, Form, Reason } from "./form.js";
 import { imageTitle } from "./images.js";
 import { act, load, state } from "./store.js";
-import { Field, html, settings, useState } from "./ui.js";
 import { sendHeld } from "./uploads.js";
 
 function Refer() {
@@ -52,7 +52,7 @@ function Order() {
     <${Field} as="select" name="priority" label="Priority">
       <option value="routine">Routine</option><option value="stat" defaultSelected=${smear.priority === "stat"}>STAT</option>
     <//>
-    <div class="pairs">
+    <div class="form-grid">
       <${Field} name="haemoglobin" inputmode="decimal" autocomplete="off" label="Haemoglobin (g/L)" defaultValue=${smear.haemoglobin ?? ""} />
       <${Field} name="platelets" inputmode="decimal" autocomplete="off" label="Platelets (×10⁹/L)" defaultValue=${smear.platelets ?? ""} />
       <${Field} name="requester" label="Requester" maxlength="200" defaultValue=${smear.requester} />

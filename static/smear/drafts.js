@@ -1,7 +1,7 @@
 // Work that was begun in a dialog, and is no part of the smear yet.
+import { html, some } from "../lib/ui.js";
 import { forget, keep, kept } from "./kept.js";
 import { isOpen, state, update } from "./store.js";
-import { html, some } from "./ui.js";
 
 const DRAFTS = {
   comment: (text) => `the comment “${text}”`,

@@ -1,8 +1,9 @@
 // A cell's picture, and its outlines.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { html, pause } from "../lib/ui.js";
+import { LABELS } from "./labels.js";
 import { fetchSheet, sheetAddress } from "./sheets.js";
 import { state, update } from "./store.js";
-import { html, LABELS, pause } from "./ui.js";
 
 const points = (ring) => ring.join(" ");
 export const centre = ({ box }) => [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];

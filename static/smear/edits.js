@@ -1,9 +1,10 @@
 // The edits that a reviewer makes, and undoing them.
+import { settings, some } from "../lib/ui.js";
 import { cellName, cellsById, numberOf, observations } from "./current.js";
+import { LABELS } from "./labels.js";
 import { drop, queue } from "./outbox.js";
 import { bringIntoView, select } from "./selection.js";
 import { say, state, update } from "./store.js";
-import { LABELS, settings, some } from "./ui.js";
 
 const SAME_PLACE = 3; // µm
 

@@ -1,9 +1,9 @@
 // "How this was measured": each stage of a method as a picture, and the cell's measurements.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { Facts, html, Modal, settings, useEffect, useState } from "../lib/ui.js";
 import { cellName } from "./current.js";
 import { Picture } from "./drawing.js";
 import { close, state } from "./store.js";
-import { Facts, html, Modal, settings, useEffect, useState } from "./ui.js";
 
 function Stages({ explanation }) {
   return html`${explanation.scope && html`<p class="notice">${explanation.scope}</p>`}
@@ -26,12 +26,12 @@ export function Explanation({ dialog: { cell } }) {
   return html`<${Modal} class="wide" title="How this was measured" close=${close}>
     <div class="stack">
       <div class="row">
-        <h1>How this was measured</h1>
-        <nav class="tabs grow" aria-label="Method">${Object.entries(settings.methods).map(([name, text]) => html`
-          <button aria-current=${name === method ? "page" : null} onClick=${() => setMethod(name)}>${text}${name === state.smear.method && " (this result)"}</button>`)}
-        </nav>
+        <h1 class="grow">How this was measured</h1>
         <button onClick=${close}>Close</button>
       </div>
+      <nav class="tabs" aria-label="Method">${Object.entries(settings.methods).map(([name, text]) => html`
+        <button aria-current=${name === method ? "page" : null} onClick=${() => setMethod(name)}>${text}${name === state.smear.method && " (this result)"}</button>`)}
+      </nav>
       <div class="measured">
         <figure><${Picture} cell=${cell} outlines /><figcaption><b>${cellName(cell)}</b></figcaption></figure>
         ${answer?.stages ? html`<${Facts} rows=${answer.measurements} />` : html`<p class=${answer ? "notice caution" : "muted"} role="status">${answer?.message ?? "Measuring…"}</p>`}

@@ -1,9 +1,10 @@
 // The flags, with the cells behind them.
+import { html, minute, some } from "../lib/ui.js";
 import { cellName } from "./current.js";
 import { Picture } from "./drawing.js";
 import { reveal } from "./gallery.js";
+import { LABELS } from "./labels.js";
 import { isOpen, state, update } from "./store.js";
-import { html, LABELS, minute, some } from "./ui.js";
 
 const EVIDENCE = 4;
 

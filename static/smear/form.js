@@ -1,6 +1,8 @@
 // A form in a dialog. It names the patient that it acts on.
+import { Field, html, Modal, patientName, settings, useState } from "../lib/ui.js";
 import { close, state } from "./store.js";
-import { Field, html, Modal, patientName, settings, useState } from "./ui.js";
+
+export const Heading = ({ title }) => html`<div><h1>${title}</h1><p><b>${patientName(state.patient)}</b> · ${state.patient.mrn} · ${state.smear.accession}</p></div>`;
 
 /** `also` is a second button that submits; `send` gets the one that was pressed. */
 export function Form({ title, button, also, send, blocked, children, ...attributes }) {
@@ -21,7 +23,7 @@ export function Form({ title, button, also, send, blocked, children, ...attribut
   };
   return html`<${Modal} title=${title} close=${close} ...${attributes}>
     <form class="stack" onSubmit=${submit} onKeyDown=${onKeyDown}>
-      <div><h1>${title}</h1><p><b>${patientName(state.patient)}</b> · ${state.patient.mrn} · ${state.smear.accession}</p></div>
+      <${Heading} title=${title} />
       ${blocked ? html`<div tabindex="-1" autofocus>${blocked}</div>` : children}
       ${failure && !blocked && html`<p class="notice caution" role="alert">${failure.message}</p>`}
       <div class="row buttons">

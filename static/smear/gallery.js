@@ -1,12 +1,14 @@
 // The cells by class.
+import { Component, html, percent, settings } from "../lib/ui.js";
 import { cellName, cellsById, currentCells, numberOf } from "./current.js";
 import { OverPicture, pictureStyle, ringsOf } from "./drawing.js";
+import { LABELS } from "./labels.js";
 import { opinionOf } from "./opinion.js";
+import { Chooser } from "./progress.js";
 import { bringIntoView, choose, modifiers, relabelSelected, select } from "./selection.js";
 import { anyFailed, fetchSheet, loadFailedAgain, sheetAddress } from "./sheets.js";
 import { notShown, unwatch, watch } from "./shown.js";
-import { isOpen, open, state, update } from "./store.js";
-import { Component, html, LABELS, percent, settings } from "./ui.js";
+import { isOpen, open, state, takesImages, update } from "./store.js";
 
 const ALL_AT_ONCE = 400; // up to this many cells, no picture waits until it nears the screen
 const UNSURE = 0.75;
@@ -136,8 +138,12 @@ export function Gallery({ cells }) {
     const waiting = state.smear.status === "analysing";
     return html`<div class="card empty stack">
       <h2>${waiting ? "Looking for cells" : state.images.length ? "No white cells were found" : "This smear has no images"}</h2>
-      ${state.images.length > 0 && html`<p>${waiting ? "They appear here as the analysis goes." : "Look under Images for the reason, then add better fields."}</p>`}
-      ${isOpen() && !waiting && html`<p><button onClick=${() => open({ kind: "tally" })}>Count by hand…</button></p>`}
+      ${waiting && html`<p>They appear here as the analysis goes.</p>`}
+      ${!waiting && html`<div class="row">
+        ${state.images.length > 0 && html`<button class="primary" onClick=${() => update({ tab: "images" })}>See why</button>`}
+        ${takesImages() && html`<${Chooser}>Add better fields<//>`}
+        ${isOpen() && html`<button onClick=${() => open({ kind: "tally" })}>Count by hand…</button>`}
+      </div>`}
     </div>`;
   }
   const listed = state.disputedOnly && cells.some((cell) => cell.disputed) ? cells.filter((cell) => cell.disputed) : cells;

@@ -1,6 +1,6 @@
 // Whose smear this is, and the order's details. They stay at the top of the screen.
+import { day, html, minute, patientName, settings, useLayoutEffect, useRef } from "../lib/ui.js";
 import { state } from "./store.js";
-import { day, html, minute, patientName, settings, useLayoutEffect, useRef } from "./ui.js";
 
 const Line = ({ facts, ...attributes }) => html`<dl ...${attributes}>${facts.filter(([, text]) => text || text === 0).map(([name, text]) => html`<div><dt>${name}</dt><dd>${text}</dd></div>`)}</dl>`;
 
@@ -14,7 +14,7 @@ export function Header() {
   }, []);
   const born = patient.birth_date ? `${patient.birth_estimated ? "about " : ""}${day(patient.birth_date)} (${smear.age} y)` : "unknown";
   const withdrawn = ["void", "retracted"].includes(smear.status);
-  const alarming = !withdrawn && ["aml_suspected", "blasts_seen"].includes(smear.flags.conclusion ?? smear.flags.aml);
+  const alarm = !withdrawn && { aml_suspected: "alarm", blasts_seen: "alert" }[smear.flags.conclusion ?? smear.flags.aml];
   const unit = (value, name) => value !== null && `${value} ${name}`;
   return html`<section class="identity" aria-label="Patient and order" ref=${bar}>
     <div class="row">
@@ -23,7 +23,7 @@ export function Header() {
       <span class="chips">
         ${others.length > 0 && html`<span class="chip present">Also open: ${others.join(", ")}</span>`}
         ${!withdrawn && smear.flags.apl && html`<span class="chip alarm">Exclude APL</span>`}
-        ${alarming && html`<span class="chip alert">${smear.flags.message.split(":")[0].split(".")[0]}</span>`}
+        ${alarm && html`<span class="chip ${alarm}">${smear.flags.message.split(":")[0].split(".")[0]}</span>`}
         ${smear.quality_control && html`<span class="chip">Quality control</span>`}
         ${smear.synthetic && html`<span class="chip caution" title="Drawn by the program">Synthetic</span>`}
         ${smear.priority === "stat" && html`<span class="chip strong">STAT</span>`}

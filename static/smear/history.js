@@ -1,7 +1,7 @@
 // The smear's audit trail.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { html, second, useEffect, useState } from "../lib/ui.js";
 import { state } from "./store.js";
-import { html, second, useEffect, useState } from "./ui.js";
 
 /** One person's run of uploaded files is one row, which lists them. */
 function folded(events) {
@@ -20,7 +20,7 @@ function Row({ event }) {
   return html`<tr>
     <td class="nowrap">${second(event.at)}</td>
     <td class="nowrap">${event.actor}</td>
-    <td>
+    <td class="main">
       ${many
         ? html`<details><summary>Uploaded ${event.files.length} files</summary><div class="changes">${event.files.map((file) => html`<div>${file.summary}</div>`)}</div></details>`
         : event.summary}
@@ -36,7 +36,7 @@ export function History() {
   const [events, setEvents] = useState();
   useEffect(() => void request("GET", "history/").then(setEvents, setEvents), [state.smear.revision]);
   if (!Array.isArray(events)) return html`<div class="card empty"><p>${events ? `${events.message} Open this tab again to retry.` : "Loading the history…"}</p></div>`;
-  return html`<div class="card flush" tabindex="0" role="region" aria-label="History"><table class="events">
+  return html`<div class="card flush" tabindex="0" role="region" aria-label="History"><table class="events stacks">
     <thead><tr><th>When</th><th>Who</th><th>What</th></tr></thead>
     <tbody>${folded(events).map((event) => html`<${Row} key=${event.id} event=${event} />`)}</tbody>
   </table></div>`;

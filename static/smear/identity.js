@@ -1,8 +1,8 @@
 // A smear under the wrong patient, and a patient whose details are wrong.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { day, Field, html, patientName, settings, useRef, useState } from "../lib/ui.js";
 import { Check, Form, Reason } from "./form.js";
 import { act, state } from "./store.js";
-import { day, Field, html, patientName, settings, useRef, useState } from "./ui.js";
 
 const PATIENTS = "/patients/";
 const SEXES = { F: "Female", M: "Male", U: "Unknown" };
@@ -63,13 +63,13 @@ function Correct() {
   const text = (name, label, options) => html`<${Field} name=${name} label=${label} defaultValue=${patient[name] ?? ""} autocomplete="off" ...${options} />`;
   return html`<${Form} title="Correct the patient's details" button="Correct" send=${send}>
     <p class="notice">This changes the person on all their smears, but no report that is already signed. If the slide is somebody else's, use <b>Wrong patient</b> instead.</p>
-    <div class="pairs">
+    <div class="form-grid">
       ${text("family_name", "Family name", { maxlength: 100, required: true })}
       ${text("given_name", "Given name", { maxlength: 100 })}
       ${text("mrn", "Record number", { maxlength: 64, required: true })}
       <${Field} as="select" name="sex" label="Sex">${Object.entries(SEXES).map(([code, name]) => html`<option value=${code} defaultSelected=${code === patient.sex}>${name}</option>`)}<//>
       ${text("birth_date", "Date of birth", { type: "date", max: "9999-12-31" })}
-      <${Check} name="birth_estimated" defaultChecked=${patient.birth_estimated}>It is an estimate<//>
+      <${Check} name="birth_estimated" defaultChecked=${patient.birth_estimated}>That date is an estimate<//>
     </div>
     <${Reason} />
   <//>`;

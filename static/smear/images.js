@@ -1,11 +1,11 @@
 // The images, each with its overlay.
-import { address } from "./api.js";
+import { address } from "../lib/api.js";
+import { html, some, useEffect, useRef, useState } from "../lib/ui.js";
 import { cellName } from "./current.js";
 import { centre, Outlines } from "./drawing.js";
 import { Crosses, Repeats, repeatsOn } from "./repeats.js";
 import { cellsOn, regionsOf, Squares } from "./slides.js";
 import { attempt, state, takesImages, update } from "./store.js";
-import { html, some, useEffect, useRef, useState } from "./ui.js";
 
 const TROUBLE = { waiting: "Waiting", unusable: "Unusable", failed: "Failed", excluded: "Excluded" };
 export const screensPositive = (image) => image.screen >= 0.5;

@@ -1,5 +1,5 @@
 // What the browser keeps: this person's unsent work on this smear, and how they like the gallery.
-import { settings } from "./ui.js";
+import { settings } from "../lib/ui.js";
 
 const PREFIX = `${settings.storage} `;
 const VIEW = `wbc-view ${settings.user.id}`;

@@ -1,13 +1,14 @@
 // The keyboard, and the map of it that "?" shows.
+import { html, Modal } from "../lib/ui.js";
 import { currentCells, numberOf, numberWidth } from "./current.js";
 import { redo, toggleMark, undo } from "./edits.js";
 import { reveal, unshown } from "./gallery.js";
+import { LABELS } from "./labels.js";
 import { hold, isHolding, release } from "./scanner.js";
 import { choose, isSelectionInSight, move, relabelSelected, select, selectAlike, selectClass, selectedCells, takeAlike } from "./selection.js";
 import { look } from "./shown.js";
 import { startSigning } from "./signing.js";
-import { close, drawNow, isOpen, open, prefer, say, state, update } from "./store.js";
-import { html, LABELS, Modal, TILE } from "./ui.js";
+import { close, drawNow, isOpen, open, prefer, say, state, TILE, update } from "./store.js";
 import { stepField, toggleViewer } from "./viewer.js";
 
 const whenOpen = (run) => (key, event) => isOpen() && !event.repeat && run(key, event);

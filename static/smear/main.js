@@ -1,4 +1,5 @@
 // The smear's page.
+import { html, render, useEffect } from "../lib/ui.js";
 import { Compare } from "./compare.js";
 import { currentCells } from "./current.js";
 import { FORMS } from "./dialogs.js";
@@ -27,7 +28,6 @@ import { Tally } from "./tally.js";
 import { Toolbar } from "./toolbar.js";
 import { Trend } from "./trend.js";
 import { Trouble } from "./trouble.js";
-import { html, render, useEffect } from "./ui.js";
 import { addDropped, addPasted } from "./uploads.js";
 import { Viewer } from "./viewer.js";
 

@@ -1,10 +1,10 @@
 // Images that were added to the wrong smear.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { Field, html, settings, some, useState } from "../lib/ui.js";
 import { Check, Form, Reason } from "./form.js";
 import { useLookup, Whose } from "./identity.js";
 import { imageTitle } from "./images.js";
 import { act, state } from "./store.js";
-import { Field, html, settings, some, useState } from "./ui.js";
 
 async function findSmear(accession) {
   const found = await request("POST", "/smears/lookup/", { accession });

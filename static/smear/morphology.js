@@ -1,11 +1,11 @@
 // Red-cell and platelet grades, and the comments.
+import { Field, html, Modal, newId, settings } from "../lib/ui.js";
 import { observations, observed } from "./current.js";
 import { drafted } from "./drafts.js";
 import { observe } from "./edits.js";
-import { Form, Phrases } from "./form.js";
+import { Form, Heading, Phrases } from "./form.js";
 import { forget, kept } from "./kept.js";
 import { close, isOpen, open, state } from "./store.js";
-import { Field, html, Modal, newId, settings } from "./ui.js";
 
 const GRADED = Object.entries(settings.graded);
 const grade = (name, value) => observe(name, value, `${settings.graded[name]}: ${settings.grades[value] ?? "not assessed"}`);
@@ -13,7 +13,7 @@ const grade = (name, value) => observe(name, value, `${settings.graded[name]}: $
 export function Grading() {
   const rest = GRADED.filter(([name]) => observed(name) === null);
   return html`<${Modal} title="Red cells and platelets" close=${close} class="grading"><div class="stack">
-    <h1>Red cells and platelets</h1>
+    <${Heading} title="Red cells and platelets" />
     ${GRADED.map(([name, title]) => html`<div class="grade" role="radiogroup" aria-label=${title}><b>${title}</b>
       ${[[null, "not assessed"], ...Object.entries(settings.grades)].map(([value, text]) => html`<label class="check">
         <input type="radio" name=${name} checked=${observed(name) === value} onChange=${() => grade(name, value)} />${text}

@@ -1,6 +1,7 @@
 // The other method's opinion. It is shown, and changes nothing.
+import { html, settings, some } from "../lib/ui.js";
+import { LABELS } from "./labels.js";
 import { attempt, isOpen, state, update } from "./store.js";
-import { html, LABELS, settings, some } from "./ui.js";
 
 export const opinionOf = ({ opinion }) => (!opinion ? "Not found" : opinion.possible_blast ? "Possible blast" : LABELS[opinion.label].text);
 export const alarms = (opinion) => opinion?.flags && (opinion.flags.apl || ["aml_suspected", "blasts_seen", "possible_blasts"].includes(opinion.flags.aml));

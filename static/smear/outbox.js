@@ -1,8 +1,8 @@
 // Edits on their way. Each stays in the browser's storage until the server has applied it or its author drops it.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { newId, pause } from "../lib/ui.js";
 import { allKept, forget, keep } from "./kept.js";
 import { load, say, state, update } from "./store.js";
-import { newId, pause } from "./ui.js";
 
 const MOST_ERRORS = 3;
 let sending = false;

@@ -1,12 +1,13 @@
 // What can be done with the selected cells.
+import { html, percent, settings, some } from "../lib/ui.js";
 import { pinned, setPinned } from "./compare.js";
 import { cellName, numberOf } from "./current.js";
 import { toggleMark } from "./edits.js";
 import { dropTarget, showInField } from "./gallery.js";
+import { LABELS } from "./labels.js";
 import { opinionOf } from "./opinion.js";
 import { relabelSelected, select, selectAlike, selectedCells, takeAlike } from "./selection.js";
 import { isOpen, open, state, update } from "./store.js";
-import { html, LABELS, percent, settings, some } from "./ui.js";
 
 function describe(cell) {
   const scale = settings.tileMicrons / cell.tile.side;

@@ -1,4 +1,5 @@
 // Beside the cells: the differential, signing, and how the smear was analysed.
+import { Facts, Field, html, settings, some } from "../lib/ui.js";
 import { observed } from "./current.js";
 import { observe } from "./edits.js";
 import { screensPositive } from "./images.js";
@@ -8,7 +9,6 @@ import { UsePhone } from "./phone.js";
 import { Chooser, SelectedChoice } from "./progress.js";
 import { Actions } from "./signing.js";
 import { attempt, isOpen, open, state, takesImages } from "./store.js";
-import { Facts, Field, html, settings, some } from "./ui.js";
 
 const LAYOUTS = settings.layouts;
 
@@ -21,7 +21,7 @@ function Differential() {
     <h2>Differential ${isOpen() && unfinished && html`<span class="chip unknown">Not final</span>`} ${differential.manual && html`<span class="chip caution">Manual count</span>`}</h2>
     <table class="differential">
       <thead><tr><th>Class</th><th class="number">Cells</th><th class="number">Result</th><th class="number">95% CI</th><th class="number">×10⁹/L</th>${judged && html`<th class="number">Reference</th>`}</tr></thead>
-      <tbody>${lines.map((line) => html`<tr class=${line.part_of && "part"}>
+      <tbody>${lines.map((line) => html`<tr class=${line.part_of ? "part" : line.key === "blasts" && line.count > 0 ? "grave" : ""}>
         <th scope="row">${line.name}</th><td class="number">${line.count}</td><td class="number">${line.part_of ? line.text.result : html`<b>${line.text.result}</b>`}</td>
         <td class="number muted small">${line.text.interval}</td>
         <td class="number">${line.mark ? html`<b class="outside">${line.text.absolute} <abbr title=${line.mark === "L" ? "low" : "high"}>${line.mark}</abbr></b>` : line.text.absolute}</td>
@@ -61,6 +61,7 @@ function Method() {
   const chosen = smear.layout === "auto" && images.some((image) => image.kind === "page") && distinct((each) => LAYOUTS[each.layout].toLowerCase());
   const screened = images.filter((image) => image.screen !== null);
   return html`<section class="card stack" aria-label="Analysis settings">
+    <h2>Images and analysis</h2>
     <div class="choices">
       <${Choice} name="layout" label="Images are" options=${{ ...LAYOUTS, auto: LAYOUTS.auto + (chosen ? `: ${chosen}` : "") }} />
       <${Choice} name="method" label="Method" options=${settings.methods} />
@@ -75,8 +76,6 @@ function Method() {
     ${isOpen() && html`<div class="row">
       ${takesImages() && state.images.length > 0 && html`<${Chooser}>Add images<//><${UsePhone} /><button disabled=${smear.status === "analysing"} onClick=${() => attempt("POST", "reanalyse/")}>Analyse again</button>`}
       <button onClick=${() => open({ kind: "tally" })}>${kept("tally") || smear.differential.manual ? "Go on counting…" : "Count by hand…"}</button>
-      <button onClick=${() => open({ kind: "order" })}>Edit order…</button>
-      <button disabled=${(smear.referred && !settings.user.decides) || smear.preliminary || !takesImages()} onClick=${() => open({ kind: "void" })}>Void…</button>
     </div>`}
   </section>`;
 }

@@ -1,7 +1,8 @@
 // The QR code that opens this smear's camera page on a phone.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { html, Modal, settings, some, useEffect, useState } from "../lib/ui.js";
+import { Heading } from "./form.js";
 import { close, open, state } from "./store.js";
-import { html, Modal, patientName, settings, some, useEffect, useState } from "./ui.js";
 
 /** On a phone, it goes straight to the camera page. */
 export const UsePhone = () => (matchMedia("(pointer: coarse) and (max-width: 600px)").matches
@@ -19,7 +20,7 @@ export function Pairing() {
   }, [code]);
   const added = state.images.length - before;
   return html`<${Modal} title="Use a phone" close=${close}><div class="stack">
-    <div><h1>Use a phone</h1><p><b>${patientName(state.patient)}</b> · ${state.patient.mrn} · ${state.smear.accession}</p></div>
+    <${Heading} title="Use a phone" />
     ${failure && html`<p class="notice caution" role="alert">${failure.message}</p>`}
     ${old && html`<p class="notice">The code has run out.</p>`}
     ${code && html`<a class="qr" href=${code.link}><img src=${code.picture} alt="QR code that opens the camera page" /></a>

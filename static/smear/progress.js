@@ -1,8 +1,8 @@
 // Adding images, and how far their upload and analysis have come.
+import { html, sentence, settings, some, useRef } from "../lib/ui.js";
 import { Check } from "./form.js";
 import { UsePhone } from "./phone.js";
 import { attempt, isOpen, isSending, open, state, update } from "./store.js";
-import { html, sentence, some, useRef } from "./ui.js";
 import { addFiles, sendFailedAgain } from "./uploads.js";
 
 const STATES = { waiting: "Waiting", sending: "Sending", stored: "Stored", duplicate: "Duplicate", refused: "Refused", partial: "Part stored", held: "Stopped", failed: "Not sent" };
@@ -27,6 +27,7 @@ export function DropZone() {
     <div class="row"><${Chooser} folder class="primary">Choose a folder<//><${Chooser}>Choose files<//><${UsePhone} /></div>
     <${SelectedChoice} />
     ${!state.smear.differential.manual && html`<button class="quiet" onClick=${() => open({ kind: "tally" })}>No images? Count by hand…</button>`}
+    ${settings.drawnSmear && html`<p class="notice">To try the demo, <a href=${settings.drawnSmear} download>download a drawn smear</a> and drop that ZIP here.</p>`}
   </section>`;
 }
 
@@ -39,9 +40,10 @@ export function Progress() {
 function Short() {
   const { leukocytes, target, manual } = state.smear.differential;
   const counted = state.images.length > 0 && !state.uploads.length && state.smear.status === "ready";
-  return counted && !manual && leukocytes < target && html`<p class="notice" role="status">
-    <b>Only ${some(leukocytes, "cell")}: add fields.</b> The target is ${target} leukocytes; a shorter count is signed with a reason.
-  </p>`;
+  return counted && !manual && state.cells.length > 0 && leukocytes < target && html`<div class="notice row short">
+    <p class="grow" role="status"><b>${leukocytes ? `Only ${some(leukocytes, "cell")}` : "No cell is counted"}: add fields.</b> The target is ${target} leukocytes; a shorter count is signed with a reason.</p>
+    <${Chooser} class="quiet">Add fields<//>
+  </div>`;
 }
 
 function Files({ sending }) {

@@ -1,8 +1,8 @@
 // Cells that several images show: the view that counts, beside the one that was dropped.
+import { html, some, useState } from "../lib/ui.js";
 import { cellName, cellsById } from "./current.js";
 import { Picture } from "./drawing.js";
 import { attempt, state, takesImages } from "./store.js";
-import { html, some, useState } from "./ui.js";
 
 const AT_ONCE = 60;
 let grouped = {};

@@ -1,7 +1,7 @@
 // Tells a barcode scanner from a typist, or a scan would be read as keys that select and relabel cells.
-import { csrfToken } from "./api.js";
+import { csrfToken } from "../lib/api.js";
+import { settings } from "../lib/ui.js";
 import { numberWidth } from "./current.js";
-import { settings } from "./ui.js";
 
 const LONE_WAIT = 15; // ms that a key waits for another
 const BURST_GAP = 50; // keys closer than this belong together

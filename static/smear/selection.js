@@ -1,10 +1,10 @@
 // Which cells are selected. The order of the tiles on the page is the order of ranges and arrow keys.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { some } from "../lib/ui.js";
 import { cellName, cellsById, currentCells, numberWidth } from "./current.js";
 import { naming, relabel } from "./edits.js";
 import { sight } from "./shown.js";
 import { drawNow, say, state, update } from "./store.js";
-import { some } from "./ui.js";
 
 let pivot; // where a range starts
 

@@ -1,5 +1,5 @@
 // Which sheets of cell pictures have arrived. A large smear's are fetched as their cells near the screen.
-import { address } from "./api.js";
+import { address } from "../lib/api.js";
 import { redrawSoon, update } from "./store.js";
 
 const sheets = new Map(); // id → status ("loading", "loaded" or "failed"), url, tile and attempt

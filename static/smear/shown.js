@@ -1,8 +1,9 @@
 // Which cells have been on the screen, with their pictures loaded and nothing over them.
+import { settings } from "../lib/ui.js";
 import { cellsById, currentCells } from "./current.js";
+import { LABELS } from "./labels.js";
 import { fetchSheet, isLoaded, sheetAddress } from "./sheets.js";
 import { redrawSoon, state, update } from "./store.js";
-import { LABELS, settings } from "./ui.js";
 
 const BARS = "#call-alert, .identity, .toolbar, .group-head, .palette"; // all that sticks over the gallery
 const shown = new Map(); // by cell: the labels under which it was shown

@@ -1,4 +1,5 @@
 // Signing, and the card that starts it.
+import { Field, html, minute, settings, some, useState } from "../lib/ui.js";
 import { CALL_DIALOGS, CallFields, Calls, said } from "./calls.js";
 import { drafted, LeftOutDrafts } from "./drafts.js";
 import { Form, Phrases } from "./form.js";
@@ -7,8 +8,7 @@ import { IDENTITY_DIALOGS } from "./identity.js";
 import { forget } from "./kept.js";
 import { alarms, AskOpinion } from "./opinion.js";
 import { comingRevision, settled } from "./outbox.js";
-import { act, isSending, open, state } from "./store.js";
-import { Field, html, minute, settings, some, useState } from "./ui.js";
+import { act, isOpen, isSending, open, state, takesImages } from "./store.js";
 import { Password, smearAddress, VERSION_DIALOGS, Versions } from "./versions.js";
 
 const DECISIONS = { blasts: "flag_decision", apl: "apl_decision" }; // by the topic of a call
@@ -28,7 +28,7 @@ const mayRelease = () => !whyNotSign(state.signing.preliminary_refusal);
 export const startSigning = ask("sign");
 
 function Verdict({ name, legend, outcomes, chosen, choose }) {
-  return html`<fieldset class="field"><legend>${legend}</legend>
+  return html`<fieldset class="field verdict"><legend>${legend}</legend>
     ${[["confirm", "Confirm"], ["overrule", "Overrule"]].map(([value, text]) => html`<label class="check">
       <input type="radio" name=${name} value=${value} aria-label="${text}: ${legend}" required checked=${chosen[name] === value} onChange=${() => choose({ ...chosen, [name]: value })} />
       <span><b>${text}</b>${outcomes && html`<br /><span class="muted small">The report will say: ${outcomes[value]}.</span>`}</span>
@@ -58,7 +58,7 @@ async function attest(path, dialog, { recipient, outcome, ...values }) {
 }
 
 /** No text field but the password gets the first focus, or a password typed from habit would print on the report. */
-export function Sign({ dialog }) {
+function Sign({ dialog }) {
   const { smear, signing } = state;
   const blocked = useObstacle(dialog, whyNotSign());
   const [{ first, amendment, versions }] = useState(signing);
@@ -138,8 +138,10 @@ export function Actions() {
     mayRelease() && !whyNotSign() && ["preliminary", "Preliminary report…"],
     smear.status === "signed" && signing.may_amend && ["amend", "Amend…"],
     last && last.status !== "retracted" && ["retract", "Retract…"],
+    isOpen() && ["order", "Edit order…"],
     !smear.refiled_as && [last ? "refile" : "move", "Wrong patient…"],
     ["correct", "Correct patient…"],
+    takesImages() && !smear.preliminary && (!smear.referred || settings.user.decides) && ["void", "Void…"],
   ].filter(Boolean);
   return html`<${Calls} />${smear.status !== "void" && html`<section class="card stack" aria-label="Signing">
     <${Outcome} />

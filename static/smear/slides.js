@@ -1,7 +1,7 @@
 // Whole slides. A slide is an image, and so is each region of it that was read; the viewer shows them as one.
-import { address } from "./api.js";
+import { address } from "../lib/api.js";
+import { html, pause, some } from "../lib/ui.js";
 import { attempt, state, takesImages, update } from "./store.js";
-import { html, pause, some } from "./ui.js";
 
 const TILE = 512;
 

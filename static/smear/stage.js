@@ -1,7 +1,7 @@
 // One image or whole slide in OpenSeadragon. Everything outside speaks in the image's own pixels.
+import { html, settings, useEffect, useRef, useState } from "../lib/ui.js";
 import { pictureAddress } from "./images.js";
 import { tileSource } from "./slides.js";
-import { html, settings, useEffect, useRef, useState } from "./ui.js";
 
 const PAN = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOM = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };

@@ -1,7 +1,7 @@
 // The page's one store. The server computes every result; this only holds what it said.
-import { leave, request } from "./api.js";
+import { leave, request } from "../lib/api.js";
+import { pause, settings } from "../lib/ui.js";
 import { keepPreferences, preferences } from "./kept.js";
-import { pause, settings } from "./ui.js";
 
 export const state = {
   // From the server: smear, patient, images, cells, repeats, observations, earlier, uploads, notices, model, opinion,
@@ -34,6 +34,8 @@ export const state = {
   keys: true,
   ...preferences(),
 };
+
+export const TILE = { min: 78, max: 318, step: 12 }; // a picture's size on the screen
 
 let draw;
 let scheduled = false;

@@ -1,10 +1,11 @@
 // The manual counter. Eyes stay on the microscope, so it sounds at each hundred.
+import { html, settings, useState } from "../lib/ui.js";
 import { observations } from "./current.js";
 import { observe } from "./edits.js";
 import { Form } from "./form.js";
 import { forget, keep, kept } from "./kept.js";
-import { close, state } from "./store.js";
-import { html, LABELS, settings, useState } from "./ui.js";
+import { LABELS } from "./labels.js";
+import { close } from "./store.js";
 
 const COUNTED = settings.labels.filter(({ code }) => !["neutrophil", "platelet", "artefact"].includes(code));
 const leukocytes = (presses) => presses.filter((code) => LABELS[code].leukocyte).length;

@@ -1,11 +1,11 @@
 // The tabs, how the pictures are shown, and whether everything is saved and seen.
+import { html, settings } from "../lib/ui.js";
 import { redo, undo } from "./edits.js";
 import { imagesInOrder } from "./images.js";
 import { showMore } from "./keys.js";
 import { unsaved } from "./outbox.js";
 import { notShown } from "./shown.js";
-import { isOpen, open, prefer, state, update } from "./store.js";
-import { html, settings, TILE } from "./ui.js";
+import { isOpen, open, prefer, state, TILE, update } from "./store.js";
 import { toggleViewer } from "./viewer.js";
 
 function saving() {

@@ -1,6 +1,6 @@
 // Sending a large file in parts. After a dropped connection, or when it is dropped in again, it goes on where it was.
-import { request } from "./api.js";
-import { pause } from "./ui.js";
+import { request } from "../lib/api.js";
+import { pause } from "../lib/ui.js";
 
 const PART = 16 * 2 ** 20;
 const STILL_STORING = [0, 503, 504]; // a request times out long before 10 GB have reached a distant store

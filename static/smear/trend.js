@@ -1,7 +1,7 @@
 // The patient's earlier signed results, up to today's.
+import { html, minute, settings, shortDay } from "../lib/ui.js";
 import { compareWith } from "./compare.js";
 import { state } from "./store.js";
-import { html, minute, settings, shortDay } from "./ui.js";
 
 const line = (differential, key) => differential.lines.find((each) => each.key === key);
 const absolute = (title, key) => ({ title, unit: "×10⁹/L", value: (d) => line(d, key).absolute, text: (d) => line(d, key).text.absolute, limits: (d) => line(d, key).reference });
@@ -42,7 +42,7 @@ export function Trend() {
   const results = [smear, ...earlier];
   return html`<div class="charts">${SERIES.map((series) => html`<${Chart} series=${series} results=${results.toReversed()} />`)}</div>
     <p class="muted small">The open circle is this smear, and the band is the reference interval.</p>
-    <div class="card flush" tabindex="0" role="region" aria-label="Earlier results"><table>
+    <div class="card flush" tabindex="0" role="region" aria-label="Earlier results"><table class="broad">
       <thead><tr><th>Collected</th><th>Result</th>${SERIES.map(({ title }) => html`<th class="number">${title}</th>`)}<th>Cells</th></tr></thead>
       <tbody>${results.map((result) => html`<tr>
         <th scope="row" class="nowrap">${result === smear ? html`<b>This smear</b>` : html`<a href=${`${settings.worklist}smears/${result.id}/`}>${minute(result.collected_at)}</a>`}</th>

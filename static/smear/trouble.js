@@ -1,12 +1,13 @@
 // What went wrong: the connection, an action, or an edit that met someone else's.
+import { html, settings, some } from "../lib/ui.js";
 import { cellName, cellsById, numberOf, observations } from "./current.js";
 import { StrandedDrafts } from "./drafts.js";
 import { Picture } from "./drawing.js";
 import { insist } from "./edits.js";
 import { anyUnstored } from "./kept.js";
+import { LABELS } from "./labels.js";
 import { drop, unsaved } from "./outbox.js";
 import { isOpen, state, update } from "./store.js";
-import { html, LABELS, settings, some } from "./ui.js";
 
 function Theirs({ edit: { body } }) {
   if (body.name) {

@@ -1,8 +1,8 @@
 // Sending files: their names first, then one a request, three at a time.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { newId, pause, settings } from "../lib/ui.js";
 import { isSending, load, redrawSoon, state, update } from "./store.js";
 import { mayBeSlide, sendInParts } from "./transfers.js";
-import { newId, pause, settings } from "./ui.js";
 
 const LITTER = /(^|\/)(\.|__MACOSX\/|thumbs\.db$|desktop\.ini$)/i;
 const LANES = 3;

@@ -1,9 +1,9 @@
 // A report's versions, and the forms that amend and retract one.
-import { request } from "./api.js";
+import { request } from "../lib/api.js";
+import { Field, html, minute, sentence, settings } from "../lib/ui.js";
 import { Form, Reason } from "./form.js";
 import { RightPatient } from "./identity.js";
 import { act, load, state, update } from "./store.js";
-import { Field, html, minute, sentence, settings } from "./ui.js";
 
 export const smearAddress = (id) => `../${id}/`;
 
@@ -51,7 +51,7 @@ function Refile({ dialog }) {
   return html`<${Form} title="Retract, and refile under the right patient" button="Retract and refile" send=${send}>
     <p>The images, labels and flags become a new smear, for which you enter the WBC again. A call is opened, to tell whoever has the report.</p>
     <${RightPatient} />
-    <div class="pairs">
+    <div class="form-grid">
       <${Field} name="accession" label="Its accession" maxlength="64" defaultValue=${state.smear.accession} autocomplete="off" required />
       <${Field} name="collected_at" type="datetime-local" max="9999-12-31T23:59" label="Collected, if at another time" />
     </div>

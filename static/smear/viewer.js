@@ -1,4 +1,5 @@
 // The field viewer, beside the gallery. The two share one selection.
+import { html, useEffect, useLayoutEffect, useState } from "../lib/ui.js";
 import { cellName, cellsById, numberOf } from "./current.js";
 import { centre, Outlines } from "./drawing.js";
 import { addCell } from "./edits.js";
@@ -8,7 +9,6 @@ import { choose, modifiers, relabelSelected, select } from "./selection.js";
 import { cellsOn, cornerOf, regionAt, regionsOf, slideOf, Squares } from "./slides.js";
 import { Stage } from "./stage.js";
 import { attempt, isOpen, open, state, takesImages, update } from "./store.js";
-import { html, useEffect, useLayoutEffect, useState } from "./ui.js";
 
 const TOOLS = {
   select: ["Select", ""],

@@ -101,3 +101,16 @@ def test_an_idle_page_stops_showing_its_patient_and_loses_no_upload(laboratory, 
     expect(patient).to_be_visible()
     expect(page.locator("#status")).to_have_text("To review")
     assert script.smear(smear)["differential"]["counts"] == {"lymphocyte": 1}
+
+
+def test_every_page_of_an_admins_fits_a_phone(laboratory, open_page):
+    page = open_page(laboratory.url, viewport={"width": 360, "height": 740})
+    fill(page, "Sign in", username="admin-script", password=PASSWORD)
+    follow(page, "Settings")
+    expect(page.get_by_role("link", name="Status")).to_be_visible()
+    widths = {}
+    for address in page.locator("nav a").evaluate_all("links => links.map(link => link.href)"):
+        page.goto(address)
+        widths[address] = page.evaluate("document.documentElement.scrollWidth")
+    assert len(widths) > 10
+    assert widths == dict.fromkeys(widths, 360)

@@ -16,6 +16,7 @@ def test_a_pathologist_fits_approves_and_rolls_back_a_site_model(portal, open_pa
             script.decide_and_sign(script.finished(script.upload(script.register(expected_images=27), files)))
         page = open_page(portal.url)
         enter(page, "pathologist-script", PASSWORD)
+        page.get_by_role("link", name="Settings").click()
         page.get_by_role("link", name="Site model").click()
         button(page, "Fit a site model").click()
         expect(page.get_by_text("2 patients are too few")).to_be_visible()

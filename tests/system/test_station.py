@@ -347,7 +347,7 @@ def test_a_key_edits_only_a_selection_in_sight_and_says_what_it_did(script, anal
     smear = analysed()
     page, said = visit(smear, viewport={"width": 820, "height": 700}), ".said"
     press(page, "0", "0")
-    page.get_by_role("button", name="Void…").scroll_into_view_if_needed()
+    page.get_by_role("button", name="Analyse again").scroll_into_view_if_needed()
     expect(selected(page)).not_to_be_in_viewport()
     press(page, "m")
     expect(page.locator(said)).to_contain_text("Nothing was changed")
@@ -394,7 +394,7 @@ def test_a_cell_that_a_colleague_relabels_is_deselected_and_has_to_be_seen_again
 def test_cells_under_the_patients_bar_have_not_been_shown(analysed, visit):
     smear, page = analysed(), visit()
     tall = ".identity { height: 100vh; margin-bottom: -90vh }"
-    page.route("**/css/signing.css", lambda route: route.fulfill(body=tall, content_type="text/css"))
+    page.route("**/css/smear/dialogs.css", lambda route: route.fulfill(body=tall, content_type="text/css"))
     page.goto(f"{page.url}smears/{smear}/", wait_until="networkidle")
     expect(page.locator("#unseen")).to_contain_text("8 not seen")
 

@@ -49,6 +49,7 @@ TABLE = {
     "smears/<id:smear_id>/": BENCH,
     "smears/<id:smear_id>/camera/": BENCH,
     "smears/<id:smear_id>/pair/": PUBLIC,
+    "demo/smear.zip": BENCH,
     "authority.crt": PUBLIC,
     "smears/<id:smear_id>/report/": BENCH,
     "smears/<id:smear_id>/report/<id:version>/": BENCH,

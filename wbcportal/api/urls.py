@@ -125,5 +125,5 @@ urlpatterns = [
     path("lis/outbox/<id:delivery_id>/send/", lis.SendNow.as_view()),
     path("lis/outbox/<id:delivery_id>/give-up/", lis.GiveUp.as_view()),
     path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
-    path("docs/", login_not_required(TemplateView.as_view(template_name="api_docs.html"))),
+    path("docs/", login_not_required(TemplateView.as_view(template_name="api_docs.html")), name="api-docs"),
 ]

@@ -53,6 +53,7 @@ LEFT_SHIFT = {
     "monocyte": 6,
 }
 AML = {"blast": 52, "segmented_neutrophil": 24, "lymphocyte": 26, "monocyte": 4, "myelocyte": 2, "nrbc": 3}
+ORDER: dict = {"requester": "Demo clinic", "ward": "Day unit", "telephone": "ext. 1234"}
 CASES = [
     Case("AML", 14.6, date(1958, 3, 14), Sex.MALE, Layout.SINGLE_CELLS, AML),
     Case("Normal", 6.8, date(1987, 6, 2), Sex.FEMALE, Layout.FIELDS, NORMAL),
@@ -99,7 +100,7 @@ def _smear(accession: str, details: dict, wbc: float | None = None, synthetic: b
     patient = patient or registration.register_patient(mrn=f"P-{accession}", **details, by=_staff())
     collected = timezone.now() - timedelta(minutes=45)
     return registration.register_smear(
-        patient, accession=accession, collected_at=collected, wbc=wbc, synthetic=synthetic, by=_staff()
+        patient, accession=accession, collected_at=collected, wbc=wbc, synthetic=synthetic, **ORDER, by=_staff()
     )
 
 

@@ -1,5 +1,7 @@
 """The forms for signing in, for one's own account, and for an admin's users."""
 
+from typing import Any
+
 from django import forms
 from django.contrib.auth import forms as auth
 
@@ -48,6 +50,10 @@ class NewPasswordForm(forms.Form):
 class ChangePasswordForm(NewPasswordForm):
     current = password_field("Current password")
     field_order = ["current"]
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["password"].label, self.fields["again"].label = "New password", "New password again"
 
     def clean_password(self) -> str:
         if self.cleaned_data["password"] == self.data.get("current"):

@@ -28,7 +28,7 @@ TIME_FOR_CODE = 600  # seconds
 
 
 class SignIn(LoginView):
-    template_name = "sign_in.html"
+    template_name = "account/sign_in.html"
     form_class = SignInForm
     extra_context = {"has_users": lambda: User.objects.exists()}
 
@@ -63,7 +63,7 @@ def sign_in_code(request: HttpRequest) -> HttpResponse:
             return redirect(to)
         too_soon = f"After a wrong code there is a wait: {wait} more seconds. A recovery code needs none."
         form.add_error("code", too_soon if wait else "That code is wrong, or has been used.")
-    return render(request, "account_form.html", {"form": form, "title": "Two-step sign-in", "button": "Sign in"})
+    return render(request, "account/form.html", {"form": form, "title": "Two-step sign-in", "button": "Sign in"})
 
 
 @login_not_required
@@ -90,7 +90,7 @@ def first_user(request: HttpRequest, key: str) -> HttpResponse:
                 return _let_in(request, user)
             messages.info(request, "First name the laboratory, and check its time zone and WBC unit.")
             return _let_in(request, user, "site")
-    return render(request, "account_form.html", {"form": form, "title": "Make the first user", "button": "Make user"})
+    return render(request, "account/form.html", {"form": form, "title": "Make the first user", "button": "Make user"})
 
 
 @login_not_required
@@ -104,7 +104,7 @@ def choose_password(request: HttpRequest, user_id: int, key: str) -> HttpRespons
             actions.set_password(user, form.cleaned_data["password"], by=user)
             return _let_in(request, user)
     title = f"Choose a password for {user}"
-    return render(request, "account_form.html", {"form": form, "title": title, "button": "Set password"})
+    return render(request, "account/form.html", {"form": form, "title": title, "button": "Set password"})
 
 
 def _dead_link(request: HttpRequest) -> HttpResponse:

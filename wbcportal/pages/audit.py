@@ -12,7 +12,7 @@ from wbcportal.accounts.permissions import Act
 from wbcportal.inspection.selection import KINDS, select
 from wbcportal.inspection.wording import details
 from wbcportal.pages.access import permitted
-from wbcportal.pages.forms import DayField
+from wbcportal.pages.fields import DayField
 from wbcportal.smears.models import Patient, Smear
 from wbcportal.smears.search import key
 

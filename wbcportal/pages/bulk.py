@@ -44,7 +44,6 @@ def upload(request: HttpRequest) -> HttpResponse:
         "held": reverse("held-files"),
         "user": {"id": user.pk},
         "timeZone": Site.current().time_zone,
-        "labels": [],
     }
     return render(request, "intake/bulk.html", {"settings": settings})
 

@@ -16,14 +16,14 @@ from wbcportal.smears.models import Smear
 def camera(request: HttpRequest, smear_id: int) -> HttpResponse:
     """A shell, which static/camera/ fills from the API."""
     user, smear = permitted(request, Act.UPLOAD), get_object_or_404(Smear, pk=smear_id)
-    return render(request, "camera.html", {"settings": page_settings(smear, user)})
+    return render(request, "smears/camera.html", {"settings": page_settings(smear, user)})
 
 
 @login_not_required
 def pair(request: HttpRequest, smear_id: int) -> HttpResponse:
     """Where the QR code leads. The page posts the code that follows the # in its address."""
     if request.method != "POST":
-        return render(request, "pair.html")
+        return render(request, "smears/pair.html")
     if not pairing.redeem(request, smear_id, request.POST.get("code", "")):
         messages.warning(request, "That QR code is used or too old. Show a new one on the smear's page, or sign in.")
     return redirect("camera", smear_id)

@@ -8,7 +8,7 @@ from wbcportal.accounts.models import Role, User
 from wbcportal.cohorts.models import Cohort, Kind
 from wbcportal.cohorts.selection import CHOICES
 from wbcportal.lab.models import method_choices
-from wbcportal.pages.forms import DayField
+from wbcportal.pages.fields import DayField
 from wbcportal.quality.validation import REFERENCES
 
 LARGEST_ID = 2**62

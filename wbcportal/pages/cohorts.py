@@ -37,7 +37,7 @@ def cohorts(request: HttpRequest) -> HttpResponse:
                     return _act(request, name, action.cleaned_data, filters, user)
         with faults_on(form):
             context |= _figures([filters, {"cohort": against}] if against else [filters], user)
-    return render(request, "cohorts.html", context)
+    return render(request, "cohorts/statistics.html", context)
 
 
 def _figures(selections: list[dict[str, Any]], user: User) -> dict[str, Any]:
@@ -80,4 +80,5 @@ def own_exports(request: HttpRequest) -> HttpResponse:
     listed = list(exports.own_exports(permitted(request, Act.COHORTS)))
     busy = any(export.state in (State.WAITING, State.RUNNING) for export in listed)  # type: ignore[attr-defined]
     context = {"exports": listed, "busy": busy, "stalled": busy and not living_workers().exists()}
-    return render(request, "parts/exports.html" if "HX-Request" in request.headers else "exports.html", context)
+    live = "HX-Request" in request.headers
+    return render(request, "cohorts/export_list.html" if live else "cohorts/exports.html", context)

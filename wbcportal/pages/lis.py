@@ -49,7 +49,7 @@ def lis(request: HttpRequest) -> HttpResponse:
         "waiting": pending.count(),
         "page": Paginator(outbox.deliveries() if everything else pending, 50).get_page(request.GET.get("page")),
     }
-    return render(request, "lis.html", context)
+    return render(request, "settings/lis.html", context)
 
 
 @require_POST
@@ -72,4 +72,4 @@ def give_up(request: HttpRequest, delivery_id: int) -> HttpResponse:
             return redirect("lis")
         except Conflict as refusal:
             form.add_error(None, str(refusal))
-    return render(request, "give_up.html", {"form": form, "delivery": delivery})
+    return render(request, "settings/give_up.html", {"form": form, "delivery": delivery})

@@ -8,7 +8,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from wbcportal.accounts.permissions import Act
 from wbcportal.pages.access import faults_on, permitted, typed_query
-from wbcportal.pages.forms import CorrectionForm, MergeForm, OtherRecordForm, PatientForm, ReasonForm
+from wbcportal.pages.fields import ReasonForm
+from wbcportal.pages.patient_forms import CorrectionForm, MergeForm, OtherRecordForm, PatientForm
 from wbcportal.review import identity, merging
 from wbcportal.smears import registration, search
 from wbcportal.smears.duplicates import likely_duplicates
@@ -27,14 +28,14 @@ def choose_patient(request: HttpRequest) -> HttpResponse:
             return redirect("new-smear", registration.register_patient(**form.cleaned_data, by=user).pk)
     patients = [taken] if taken else [each.patient for each in alike]
     context = {"form": form, "patients": patients, "alike": alike, "warned_of": warned_of}
-    return render(request, "choose_patient.html", context)
+    return render(request, "patients/choose.html", context)
 
 
 def find_patient(request: HttpRequest) -> HttpResponse:
     permitted(request, Act.VIEW)
     query = typed_query(request)
     patients = search.find_patients(query).order_by("family_name", "given_name")[:20] if query else []
-    return render(request, "parts/patients.html", {"patients": patients, "query": query})
+    return render(request, "patients/found.html", {"patients": patients, "query": query})
 
 
 def patient(request: HttpRequest, patient_id: int) -> HttpResponse:
@@ -51,7 +52,8 @@ def patient(request: HttpRequest, patient_id: int) -> HttpResponse:
     if other.is_valid():
         return redirect("merge-patients", patient.pk, other.cleaned_data["other"].pk)
     context = {"patient": patient, "correction": correction, "other": other, "alike": likely_duplicates([patient])[0]}
-    return render(request, "patient.html", context | {"smears": patient.smears.order_by("-collected_at")[:LISTED]})
+    smears = patient.smears.order_by("-collected_at")[:LISTED]
+    return render(request, "patients/patient.html", context | {"smears": smears})
 
 
 def merge(request: HttpRequest, patient_id: int, duplicate_id: int) -> HttpResponse:
@@ -64,7 +66,7 @@ def merge(request: HttpRequest, patient_id: int, duplicate_id: int) -> HttpRespo
             messages.info(request, "The records are merged. If your LIS holds both, merge them there too.")
             return redirect("patient", kept.pk)
     sides = [(each, each.smears.order_by("-collected_at")[:LISTED]) for each in (kept, duplicate)]
-    return render(request, "merge.html", {"form": form, "kept": kept, "duplicate": duplicate, "sides": sides})
+    return render(request, "patients/merge.html", {"form": form, "kept": kept, "duplicate": duplicate, "sides": sides})
 
 
 def merged(request: HttpRequest, patient_id: int) -> HttpResponse:
@@ -79,4 +81,4 @@ def merged(request: HttpRequest, patient_id: int) -> HttpResponse:
             if accessions := ", ".join(smear.accession for smear in doubtful):
                 messages.warning(request, f"These stay with the other record. Check whose they are: {accessions}.")
             return redirect("patient", patient.pk)
-    return render(request, "merged.html", {"form": form, "patient": patient})
+    return render(request, "patients/merged.html", {"form": form, "patient": patient})

@@ -31,4 +31,4 @@ def report(request: HttpRequest, smear_id: int, version: int | None = None) -> H
         "legend": LEGEND,
         "delivery": Delivery.objects.filter(report=shown).first(),
     }
-    return render(request, "report.html", context)
+    return render(request, "smears/report.html", context)

@@ -8,16 +8,31 @@ from wbcportal.lab.intervals import RESULTS
 from wbcportal.lab.models import Microscope, Site
 from wbcportal.lab.spelling import age_text, read_age
 from wbcportal.lab.thresholds import THRESHOLDS
-from wbcportal.pages.forms import METHOD_HINT, Spelt, number
+from wbcportal.pages.fields import METHOD_HINT, Spelt, arrange, number
+
+GROUPS = {
+    "On each report": ["name", "address", "time_zone"],
+    "Counting": ["wbc_unit", "method", "slide_target", "wbc_corrected", "bands_apart"],
+    "Signing and phoning": ["call_hours", "second_signer"],
+    "Imported lists": ["date_order", "list_encoding"],
+    "Signing in": ["idle_minutes", "two_step_required"],
+}
 
 
 class SiteForm(forms.ModelForm):
-    field_order = ["name", "address", "time_zone", "method", "wbc_unit", "wbc_corrected", "call_hours", "second_signer"]
-
     class Meta:
         model = Site
         fields = [name for name in Site.settable() if name not in ("intervals", "phrases")]
+        labels = {
+            "call_hours": "Hours before a result is phoned again",
+            "date_order": "Order of dates",
+            "list_encoding": "Alphabet, where a list is not Unicode",
+        }
         help_texts = {"method": METHOD_HINT}
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        arrange(self, GROUPS)
 
 
 class PhrasesForm(forms.Form):
@@ -68,7 +83,3 @@ class MicroscopeForm(forms.ModelForm):
     class Meta:
         model = Microscope
         fields = ["name", "microns_per_pixel"]
-
-
-class ReasonForm(forms.Form):
-    reason = forms.CharField(label="Reason", max_length=1000, widget=forms.Textarea({"rows": 2}))

@@ -13,7 +13,7 @@ from wbcportal.jobs.sweeper import living_workers
 from wbcportal.lab.models import Standing
 from wbcportal.lab.site_models import applied, approved, shipped_network
 from wbcportal.pages.access import permitted
-from wbcportal.pages.settings_forms import ReasonForm
+from wbcportal.pages.fields import ReasonForm
 from wbcportal.quality import comparison, site_models
 from wbcportal.smears.changes import Conflict
 
@@ -26,10 +26,9 @@ def overview(request: HttpRequest, model_id: int | None = None) -> HttpResponse:
     shown = every.first() if model_id is None else get_object_or_404(every, pk=model_id)
     context: dict[str, Any] = {"shown": shown, "stalled": not living_workers().exists()}
     if "HX-Request" in request.headers:
-        fitting = shown and shown.standing == Standing.FITTING
-        return (
-            render(request, "parts/fitting.html", context) if fitting else HttpResponse(headers={"HX-Refresh": "true"})
-        )
+        if shown and shown.standing == Standing.FITTING:
+            return render(request, "settings/fitting.html", context)
+        return HttpResponse(headers={"HX-Refresh": "true"})
     context |= {
         "approved": approved(),
         "applied": applied(),

@@ -1,4 +1,4 @@
-"""From registering a smear to reading its report."""
+"""Registering a smear, and its page."""
 
 from typing import Any
 
@@ -15,14 +15,15 @@ from wbcportal.accounts.models import User
 from wbcportal.accounts.permissions import Act, may
 from wbcportal.lab.models import Microscope, Site, method_choices
 from wbcportal.pages.access import faults_on, permitted
-from wbcportal.pages.forms import NO_PROFILE, SmearForm
+from wbcportal.pages.smear_forms import NO_PROFILE, SmearForm
 from wbcportal.smears import observations, registration
 from wbcportal.smears.arrivals import MAX_IMAGES
 from wbcportal.smears.models import LAYOUTS, OPEN, Mark, Patient, Smear, Status
 from wbcportal.smears.sheets import TILE_MICRONS
 
 # Named in the page, so that the browser need not find them one import at a time.
-MODULES = sorted(f"smear/{path.name}" for path in (django_settings.ASSETS / "static" / "smear").glob("*.js"))
+STATIC = django_settings.ASSETS / "static"
+MODULES = sorted(f"{folder}/{path.name}" for folder in ("lib", "smear") for path in (STATIC / folder).glob("*.js"))
 
 
 def new_smear(request: HttpRequest, patient_id: int) -> HttpResponse:
@@ -34,17 +35,18 @@ def new_smear(request: HttpRequest, patient_id: int) -> HttpResponse:
         with faults_on(form):
             return redirect("smear", registration.register_smear(patient, **form.cleaned_data, by=user).pk)
     earlier = patient.smears.order_by("-collected_at")[:10]
-    return render(request, "new_smear.html", {"form": form, "patient": patient, "smears": earlier})
+    return render(request, "smears/new.html", {"form": form, "patient": patient, "smears": earlier})
 
 
 def smear(request: HttpRequest, smear_id: int) -> HttpResponse:
     """A shell, which static/smear/ fills from the API."""
     user, smear = permitted(request, Act.VIEW), get_object_or_404(Smear, pk=smear_id)
-    return render(request, "smear.html", {"settings": page_settings(smear, user), "smear": smear, "modules": MODULES})
+    context = {"settings": page_settings(smear, user), "smear": smear, "modules": MODULES}
+    return render(request, "smears/smear.html", context)
 
 
 def page_settings(smear: Smear, user: User) -> dict[str, Any]:
-    """`settings` in static/smear/ui.js."""
+    """`settings` in static/lib/ui.js."""
     site = Site.current()
     return {
         "api": reverse("api-smear", args=[smear.pk]),
@@ -54,6 +56,7 @@ def page_settings(smear: Smear, user: User) -> dict[str, Any]:
         "worklist": reverse("worklist"),
         "patients": reverse("choose-patient"),
         "next": reverse("next-smear"),
+        "drawnSmear": django_settings.DEMO and reverse("drawn-smear"),
         # What the browser keeps for this smear. The time tells it from one of the same id in another database.
         "storage": f"wbc {user.pk} {smear.pk} {smear.created_at.timestamp()}",
         "targets": {"usual": site.rules.target, "blasts": site.rules.target_with_blasts},

@@ -45,7 +45,7 @@ def worklist(request: HttpRequest) -> HttpResponse:
         "query": query,
         "stalled": numbers["analysing"] and not living_workers().exists(),
     }
-    return render(request, "parts/worklist.html" if live else "worklist.html", context)
+    return render(request, "worklist/list.html" if live else "worklist/page.html", context)
 
 
 def next_smear(request: HttpRequest) -> HttpResponse:

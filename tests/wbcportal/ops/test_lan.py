@@ -111,7 +111,7 @@ def code_for(person, smear):
 def opens(smear, code, phone=None):
     return (phone or Client()).post(f"/smears/{smear}/pair/", {"code": code}, follow=True).templates[
         0
-    ].name == "camera.html"
+    ].name == "smears/camera.html"
 
 
 def test_a_code_works_once_for_its_own_smear_and_not_for_long(staff, monkeypatch):

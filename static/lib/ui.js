@@ -1,22 +1,9 @@
-// Preact, the page's settings, and the few pieces that every part uses.
+// Preact, the page's settings, and the pieces that the smear's, the camera's and the bulk upload's pages all use.
 export const { render, Component } = preact;
 export const { useEffect, useLayoutEffect, useRef, useState } = preactHooks;
 export const html = htm.bind(preact.h);
 
 export const settings = JSON.parse(document.getElementById("settings").textContent);
-
-// Each class's key, and a name that fits on its picture.
-const SHORTHAND = {
-  blast: ["b"], unclassified: ["u"], promyelocyte: ["p", "Promyelo"], myelocyte: ["y", "Myelo"], metamyelocyte: ["t", "Meta"],
-  band_neutrophil: ["d", "Band"], segmented_neutrophil: ["n", "Seg"], lymphocyte: ["l", "Lymph"], reactive_lymphocyte: ["v", "Reactive"],
-  monocyte: ["m", "Mono"], eosinophil: ["e", "Eos"], basophil: ["o", "Baso"], nrbc: ["r", "nRBC"], smudge: ["s"], artefact: ["x"],
-  promonocyte: ["k"], abnormal_promyelocyte: ["j", "Abnormal promyelo"], plasma_cell: ["z", "Plasma"],
-  abnormal_lymphocyte: [undefined, "Abnormal lymph"],
-};
-export const LABELS = Object.fromEntries(
-  settings.labels.map((label) => [label.code, { ...label, key: SHORTHAND[label.code]?.[0], short: SHORTHAND[label.code]?.[1] ?? label.text }]),
-);
-export const TILE = { min: 78, max: 318, step: 12 }; // a picture's size on the screen
 
 const DAY = { day: "numeric", month: "short", year: "numeric" };
 const format = (options) => {

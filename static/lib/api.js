@@ -1,7 +1,7 @@
 // Requests to the API. A path lies under this smear's address, or with a leading slash under the API's root.
 import { settings } from "./ui.js";
 
-export class Failure extends Error {
+class Failure extends Error {
   constructor(status, body) {
     super(status === 401 ? "You are signed out." : (body?.detail ?? (status === 500 ? "The portal met an error." : "The portal is not answering.")));
     this.status = status;
