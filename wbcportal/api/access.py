@@ -18,8 +18,7 @@ from wbcportal.smears.models import Smear
 
 
 class Endpoint(APIView):
-    """`act` lets a person in at all. The action that a view calls checks their role again, for its own part."""
-
+    # `act` lets a person in at all. The action that a view calls checks their role again, for its own part.
     act = Act.VIEW
     answers_with_secret = False  # such an answer is not stored for a retry
     read_elsewhere: tuple[str, ...] = ("format",)  # query parameters that are no filters

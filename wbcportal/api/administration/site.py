@@ -89,6 +89,7 @@ class Settings(Endpoint):
 
     @extend_schema(responses=SiteSettings)
     def get(self, request: Request) -> Response:
+        """The laboratory's settings, intervals (ages in months) and phrases."""
         return Response(SiteSettings(Site.current()).data)
 
     @extend_schema(request=SiteSettings, responses=SiteSettings)
@@ -109,6 +110,7 @@ class Thresholds(Endpoint):
 
     @extend_schema(responses=ThresholdsOut)
     def get(self, request: Request) -> Response:
+        """The thresholds in force, and any proposal."""
         return _thresholds()
 
 
@@ -143,6 +145,7 @@ class Microscopes(Endpoint):
 
     @extend_schema(request=NewMicroscope, responses={201: MicroscopeOut})
     def post(self, request: Request) -> Response:
+        """Add a calibrated profile."""
         microscope = actions.add_microscope(**self.parsed(NewMicroscope), by=self.user)
         return Response(MicroscopeOut(microscope).data, status=201)
 

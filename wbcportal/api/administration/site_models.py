@@ -95,6 +95,7 @@ class SiteModels(SiteModelEndpoint):
 class OneSiteModel(SiteModelEndpoint):
     @extend_schema(responses=SiteModelOut)
     def get(self, request: Request, model_id: int) -> Response:
+        """A site model, with its evidence."""
         return self.one(model_id)
 
 
@@ -113,6 +114,7 @@ class Rejecting(SiteModelEndpoint):
 
     @extend_schema(request=Reason, responses=SiteModelOut)
     def post(self, request: Request, model_id: int) -> Response:
+        """Turn down a `waiting` one."""
         site_models.reject(model_id, **self.parsed(Reason), by=self.user)
         return self.one(model_id)
 

@@ -93,6 +93,7 @@ class OneUser(Endpoint):
 
     @extend_schema(responses=UserOut)
     def get(self, request: Request, user_id: int) -> Response:
+        """A user."""
         return Response(UserOut(get_object_or_404(User, pk=user_id)).data)
 
     @extend_schema(request=UserChange, responses=UserOut)

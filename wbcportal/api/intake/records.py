@@ -43,6 +43,7 @@ class Patients(Endpoint):
 class OnePatient(Endpoint):
     @extend_schema(responses=PatientOut)
     def get(self, request: Request, patient_id: int) -> Response:
+        """A patient."""
         return Response(PatientOut(get_object_or_404(Patient, pk=patient_id)).data)
 
 
