@@ -29,6 +29,7 @@ def analyze(capsys):
     return run
 
 
+@pytest.mark.slow
 def test_json_follows_the_contract(analyze, normal):
     status, result = analyze(normal, "--json")
     image = result["images"][0]

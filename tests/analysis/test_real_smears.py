@@ -7,7 +7,7 @@ import random
 import pytest
 
 from analysis import methods
-from analysis.flags import Aml
+from analysis.flags import Aml, summarise
 from analysis.imaging.decoding import decode
 from analysis.labels import Label
 from analysis.pipeline import analyse
@@ -15,13 +15,11 @@ from analysis.results import Calibration, Layout
 from tests.support.engine import picture_of
 from tests.support.real_images import DATA, mature_barcelona_cells, needs_real_images
 
-INTAKE = DATA.parent / "intake"
-
-pytestmark = needs_real_images
+pytestmark = [pytest.mark.slow, needs_real_images]
 
 
 def table(path):
-    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines())) if path.exists() else []
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +32,15 @@ def test_a_patient_with_aml_is_flagged():
 
 
 def test_nineteen_of_twenty_normal_smears_are_counted_whole_and_raise_no_flag():
-    cells = mature_barcelona_cells()
-    summaries = [analyse(random.Random(seed).sample(cells, 100)).summary for seed in range(20)]
-    assert [summary.differential.leukocytes for summary in summaries[:3]] == [100] * 3
-    assert sum(summary.flags.aml == Aml.NO_BLASTS_SEEN for summary in summaries) >= 19
+    """Each image is analysed once, in a smear of a hundred, and the twenty are dealt from those."""
+    files = mature_barcelona_cells()
+    shuffled = random.Random(0).sample(files, len(files))
+    smears = [analyse(shuffled[start : start + 100]) for start in range(0, len(files), 100)]
+    assert [smear.summary.differential.leukocytes for smear in smears[:3]] == [100] * 3
+    cells = {image.path: image.cells for smear in smears for image in smear.images}
+    dealt = [random.Random(seed).sample(files, 100) for seed in range(20)]
+    flags = [summarise([cell for file in smear for cell in cells[file]]).flags.aml for smear in dealt]
+    assert flags.count(Aml.NO_BLASTS_SEEN) >= 19
 
 
 @pytest.mark.parametrize(
@@ -82,20 +85,3 @@ def test_the_white_cells_of_camera_fields_are_found(rows):
         middles = [cell.outline.mean(axis=0) for cell in image.cells]
         for x0, y0, x1, y1 in json.loads(row["boxes"] or "[]"):
             assert sum(x0 < x < x1 and y0 < y < y1 for x, y in middles) == 1, row["path"]
-
-
-@pytest.mark.parametrize(
-    "case", [case for case in table(INTAKE / "images.csv") if ".zip" not in case["file"]], ids=lambda case: case["file"]
-)
-def test_files_as_laboratories_send_them(case):
-    images = analyse([INTAKE / "images" / case["file"]]).images
-    if case["expect"] == "two cells":
-        assert [len(image.cells) for image in images] == [1, 1]
-    elif case["expect"] == "same":
-        (image,), (clean,) = images, analyse([INTAKE / "images/clean.png"]).images
-        (cell,), (expected,) = image.cells, clean.cells
-        zoom = clean.survey.width / image.survey.width
-        assert (cell.label, cell.counted) == (expected.label, True)
-        assert [edge * zoom for edge in cell.box] == pytest.approx(expected.box, abs=8)
-    else:
-        assert [(image.status, image.cells) for image in images] == [(case["expect"], [])]

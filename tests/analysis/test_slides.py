@@ -36,6 +36,8 @@ from tests.support.pyramids import (
     write_slide,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def middles(image):
     return np.array([np.reshape(cell.box, (2, 2)).mean(axis=0) for cell in image.cells])

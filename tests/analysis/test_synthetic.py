@@ -68,6 +68,7 @@ def test_what_cannot_be_drawn_is_refused_at_once(counts: dict[Label, int], layou
         draw_smear(counts, layout=layout)
 
 
+@pytest.mark.slow
 @in_both_layouts
 def test_the_engine_finds_the_scale_and_each_cell_once_and_names_it(layout: Layout, tmp_path: Path) -> None:
     drawings = list(draw_smear(dict.fromkeys(APPEARANCES, 6), layout=layout))
@@ -84,6 +85,7 @@ def test_the_engine_finds_the_scale_and_each_cell_once_and_names_it(layout: Layo
     assert len(misnamed) <= 2, misnamed
 
 
+@pytest.mark.slow
 @in_both_layouts
 @pytest.mark.parametrize(
     ("extra", "aml", "left_shift"),

@@ -6,7 +6,9 @@ WCAG = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"], "re
 
 
 def violations(page):
-    found = Axe().run(page, options=WCAG).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    found = page.evaluate("async (options) => (await axe.run(options)).violations", WCAG)
     return [
         f"{each['id']} {node['html'][:120]}" for each in found for node in each["nodes"] if not _scrolled_under(node)
     ]

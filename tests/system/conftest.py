@@ -25,7 +25,8 @@ def portal(tmp_path):
 @pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
-        path = program("chromium", "chromium-browser", "google-chrome")
+        # The first is Chromium without its windows, for half the work.
+        path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
         yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
 
 

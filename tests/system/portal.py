@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,12 +24,17 @@ print(issue_token(add_user({name!r}, [{role!r}], {password!r}, by="test"), by="t
 """
 
 
-def wait_for(condition, seconds=120, pause=0.02):
+def wait_for(condition, seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "Waited in vain."
         time.sleep(pause)
     return result
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(sql).fetchall()
 
 
 class Portal:
@@ -121,7 +127,7 @@ class Script:
         return self.call("GET", f"smears/{smear}/").json()
 
     def finished(self, smear):
-        return wait_for(lambda: (state := self.smear(smear))["status"] != "analysing" and state, pause=0.05)
+        return wait_for(lambda: (state := self.smear(smear))["status"] != "analysing" and state, pause=0.1)
 
     def catch_at_work(self, smear, running):
         """What `running()` returns once it is true. Should the job end before that, the smear is analysed again."""

@@ -114,3 +114,15 @@ def test_every_page_of_an_admins_fits_a_phone(laboratory, open_page):
         widths[address] = page.evaluate("document.documentElement.scrollWidth")
     assert len(widths) > 10
     assert widths == dict.fromkeys(widths, 360)
+
+
+def test_the_apis_docs_work_under_the_strict_policy_and_fetch_nothing_from_elsewhere(laboratory, open_page):
+    page, fetched = open_page("about:blank"), []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.goto(f"{laboratory.url}/api/v1/docs/")
+    page.get_by_text("/api/v1/patients/", exact=True).click()
+    expect(page.get_by_text("Idempotency-Key").first).to_be_visible()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.get_by_text("Authentication credentials were not provided")).to_be_visible()
+    assert [url for url in fetched if not url.startswith((laboratory.url, "data:"))] == []

@@ -10,12 +10,15 @@ from analysis.results import Layout
 from tests.support.drawings import drawn
 from tests.support.real_images import DATA, needs_real_images
 from tests.system.browser import MARKUP, button, drop, enter, folder_of, region, tiles
-from tests.system.portal import PASSWORD, Portal, wait_for
+from tests.system.portal import PASSWORD, Portal, query, wait_for
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    with Portal(tmp_path_factory.mktemp("demo")).up("--demo") as portal:
+    samples = tmp_path_factory.mktemp("samples")
+    (folder := samples / "test" / "lymphocyte").mkdir(parents=True)
+    folder_of(folder, drawn(seed=31, lymphocyte=3))
+    with Portal(tmp_path_factory.mktemp("demo")).up("--demo", "--samples", str(samples)) as portal:
         yield portal
 
 
@@ -65,6 +68,12 @@ def test_the_demos_smears_come_out_as_they_were_drawn(sign_in):
         row = page.get_by_role("row").filter(has_text=f"Synthetic, {name}")
         expect(row).to_contain_text(re.compile("To review|For a pathologist"))
         expect(row.locator("td").first).to_have_text(flags)
+
+
+def test_samples_are_seeded_into_the_demo_as_smears_that_are_not_synthetic(demo):
+    real = "SELECT leukocytes FROM smears_smear WHERE NOT synthetic AND status = 'ready' AND accession LIKE 'SAMPLE-%'"
+    assert wait_for(lambda: query(demo.folder / "demo/wbcportal.sqlite3", real), pause=0.2) == [(3,)]
+    assert demo.run("token", "staff").returncode == 0  # only the demo runs, so it is meant
 
 
 @pytest.mark.parametrize("images", ["drawn", pytest.param("real", marks=needs_real_images)])

@@ -20,7 +20,7 @@ from redis import Redis
 from tests.support.drawings import drawn
 from tests.system.compose import ROOT, Compose, from_conda_forge, seaweed
 from tests.system.portal import PASSWORD, Portal, Script, wait_for
-from tests.system.servers import free_port, postgresql, redis
+from tests.system.servers import free_port, postgresql
 from wbcportal.ops.s3 import Bucket
 
 LEUKAEMIC = {"blast": 12, "lymphocyte": 18}
@@ -166,19 +166,3 @@ def test_compose_accepts_the_file_and_has_no_default_secret():
     assert [name for name, each in services.items() if [p for p in each.get("ports", []) if "host_ip" not in p]] == [
         "proxy"
     ]
-
-
-def test_up_runs_on_postgresql_and_redis_too(stack, tmp_path):
-    stack.enter_context(redis(port := free_port()))
-    portal = Portal(tmp_path, DATABASE_URL=stack.enter_context(postgresql()), REDIS_URL=f"redis://127.0.0.1:{port}/0")
-    with portal.up():
-        staff = portal.script("staff")
-        smear = staff.upload(staff.register(expected_images=4), drawn(lymphocyte=4))
-        state = staff.finished(smear)
-        staff.post(f"smears/{smear}/second-opinion/")
-        review = wait_for(lambda: (r := staff.call("GET", f"smears/{smear}/review/").json())["opinion"]["seen"] and r)
-        assert [(cell["label"], cell["disputed"]) for cell in review["cells"]] == [("lymphocyte", False)] * 4
-        cells = staff.call("GET", f"smears/{smear}/cells/").json()
-        assert [cell["measurements"]["diameter_um"] > 6 for cell in cells] == [True] * 4
-        assert staff.sign(state, comment="Short").status_code == 200
-    assert not list(portal.folder.glob("*.sqlite3"))

@@ -3,18 +3,11 @@
 import json
 import re
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
-from tests.system.portal import PASSWORD, Portal
-
-
-def query(path, sql):
-    with closing(sqlite3.connect(path)) as database, database:
-        return database.execute(sql).fetchall()
+from tests.system.portal import PASSWORD, Portal, query
 
 
 def test_an_older_releases_data_is_backed_up_restored_and_copied_before_its_upgrade(tmp_path):

@@ -1,7 +1,6 @@
 """The review station in Chromium: the worklist, the gallery, the viewer and all around them."""
 
 import re
-import time
 from uuid import uuid4
 
 import pytest
@@ -58,12 +57,16 @@ def press(page, *keys):
     return len(keys)
 
 
-def scan(page, code, gap=0.005):
-    """With the times at which a scanner would strike the keys, however busy the browser is."""
-    devtools, start = page.context.new_cdp_session(page), time.time()
-    for at, key in enumerate(code):
-        devtools.send("Input.dispatchKeyEvent", {"type": "keyDown", "key": key, "timestamp": start + at * gap})
-        time.sleep(gap)
+def scan(page, code, gap=5):
+    """Keys `gap` ms apart. The page's own timer strikes them, so a busy machine cannot cut the scan in two."""
+    strike = """([keys, gap]) => void (async (start) => {
+      for (const [at, key] of keys.entries()) {
+        const event = new KeyboardEvent("keydown", { key, bubbles: true });
+        document.body.dispatchEvent(Object.defineProperty(event, "timeStamp", { value: start + at * gap }));
+        await new Promise((resume) => setTimeout(resume, gap));
+      }
+    })(performance.now() + 10_000)"""
+    page.evaluate(strike, [list(code), gap])
 
 
 def saved(page):
@@ -113,8 +116,9 @@ def test_five_wrong_labels_in_a_hundred_are_corrected_and_signed_in_thirty_keyst
     for number, cell in wrong.items():
         strokes += press(page, *f"{number:02}", keys[cell["label"]])
     page.wait_for_load_state("networkidle")
-    while page.locator("#unseen").count() and strokes < 40:
+    while (unseen := page.locator("#unseen").all_text_contents()) and strokes < 40:
         strokes += press(page, "Space")
+        expect(page.locator("#unseen")).not_to_have_text(unseen)
         page.wait_for_timeout(300)
     strokes += press(page, "Enter")
     page.keyboard.type(PASSWORD)
@@ -202,7 +206,8 @@ def test_the_viewer_selects_measures_adds_removes_and_excludes(script, analysed,
 
     def click(x, y):
         button(viewer, "Fit").click()
-        page.wait_for_timeout(500)
+        page.wait_for_timeout(500)  # its glide goes by the clock, and the last of it is drawn in the next frame
+        page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
         to_screen = "(svg, [x, y]) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM()).toJSON()"
         at = viewer.locator("svg").evaluate(to_screen, [x, y])
         page.mouse.click(at["x"], at["y"])
@@ -412,8 +417,7 @@ def test_keys_that_reach_a_busy_page_together_are_no_scan_and_a_slow_scan_is_who
     assert (first["label"], first["marks"]) == ("monocyte", ["printed"])
     order = {"patient": script.patient(), "collected_at": "2024-03-01T09:00:00Z"}
     whole, _ = (script.post("smears/", json=order | {"accession": code})["id"] for code in ("91-7733", "1-7733"))
-    page.wait_for_timeout(1500)  # until those made-up times are well in the past
-    scan(page, "91-7733", gap=0.03)
+    scan(page, "91-7733", gap=30)
     expect(page).to_have_url(re.compile(f"/smears/{whole}/$"))
 
 

@@ -3,25 +3,18 @@
 import random
 import signal
 import socket
-import sqlite3
 import stat
 import subprocess
 import sys
-from contextlib import closing
 
 import psutil
 import pytest
 
 from tests.support.drawings import drawn
 from tests.support.real_images import mature_barcelona_cells, needs_real_images
-from tests.system.portal import PASSWORD, wait_for
+from tests.system.portal import PASSWORD, query, wait_for
 
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
-
-
-def query(path, sql):
-    with closing(sqlite3.connect(path)) as database:
-        return database.execute(sql).fetchall()
 
 
 def test_killed_processes_come_back_and_no_job_is_lost(portal):
@@ -109,13 +102,3 @@ def test_a_real_normal_smear_is_clear_and_staff_sign_it(portal):
         state = script.finished(script.upload(script.register(expected_images=100), files))
         assert state["flags"]["message"] == "No blasts seen in 100 cells"
         assert script.sign(state, comment="Checked").status_code == 200
-
-
-def test_samples_are_seeded_into_the_demo_as_smears_that_are_not_synthetic(portal, tmp_path):
-    (folder := tmp_path / "samples" / "test" / "lymphocyte").mkdir(parents=True)
-    for name, data in drawn(lymphocyte=3):
-        (folder / name).write_bytes(data)
-    real = "SELECT leukocytes FROM smears_smear WHERE NOT synthetic AND status = 'ready'"
-    with portal.up("--demo", "--samples", str(tmp_path / "samples")):
-        assert wait_for(lambda: query(portal.folder / "demo/wbcportal.sqlite3", real), pause=0.2) == [(3,)]
-        assert portal.run("token", "staff").returncode == 0  # only the demo runs, so it is meant

@@ -232,9 +232,9 @@ def address(staff):
     return lambda route: "/" + re.sub(r"<\w+:(\w+)>", lambda match: str(ids[match[1]]), route)
 
 
-def knock(person, method, path):
+def knock(client, person, method, path):
     """Whether a request is let in, as the status or the redirect says. Whatever it did is undone."""
-    client = Client()
+    client.cookies.clear()
     if person:
         client.cookies.load({name: cookie.value for name, cookie in person.browser.cookies.items()})
     with transaction.atomic():
@@ -248,20 +248,22 @@ def knock(person, method, path):
     return "no such method" if response.status_code == 405 else "let in"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", sorted(PUBLIC))
-def test_every_route_lets_in_those_that_the_table_names_and_no_others(address, role):
+def test_every_route_lets_in_those_that_the_table_names_and_no_others(client, address, role):
     person, wrong = None if role == "nobody" else Person("walker", role), []
     for route, row in TABLE.items():
         for method in METHODS:
             allowed = row.get(method, set()) if isinstance(row, dict) else row
             expected = "let in" if role in allowed else "refused" if person else "asked to sign in"
-            found = knock(person, method, address(route))
+            found = knock(client, person, method, address(route))
             if found not in (expected, "no such method"):
                 wrong.append(f"{method} /{route}: {found}")
     assert wrong == []
 
 
-def test_a_phone_that_scanned_a_code_is_nobody_beyond_its_smears_camera_page(staff, address):
+@pytest.mark.slow
+def test_a_phone_that_scanned_a_code_is_nobody_beyond_its_smears_camera_page(client, staff, address):
     phone = SimpleNamespace(browser=Client())
     phone.browser.post(
         address("smears/<id:smear_id>/pair/"), {"code": make_code(Smear.objects.get().pk, by=staff.user)}
@@ -272,9 +274,9 @@ def test_a_phone_that_scanned_a_code_is_nobody_beyond_its_smears_camera_page(sta
         *(SMEAR + end for end in ("camera/", "uploads/", "images/")),
     }
     guarded = [route for route, row in TABLE.items() if row != PUBLIC]
-    answers = {route: {knock(phone, method, address(route)) for method in ("GET", "POST")} for route in guarded}
+    answers = {route: {knock(client, phone, method, address(route)) for method in ("GET", "POST")} for route in guarded}
     assert {route for route, found in answers.items() if found != {"asked to sign in"}} == its_own
-    assert knock(phone, "GET", f"/api/v1/smears/{staff.register()}/camera/") == "asked to sign in"
+    assert knock(client, phone, "GET", f"/api/v1/smears/{staff.register()}/camera/") == "asked to sign in"
 
 
 def test_an_admins_start_page_shows_no_patient(admin):

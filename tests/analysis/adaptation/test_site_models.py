@@ -51,6 +51,7 @@ def test_the_reference_is_of_the_shipped_network_and_has_every_class_apart_from_
     np.testing.assert_allclose(softmax(REFERENCE.logits_of(answer.embedding)), answer.probabilities, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_it_learns_a_stain_on_patients_that_it_never_saw_and_leaves_other_stains_alone():
     cells = np.vstack([cells_of("eosinophil", 60), cells_of("lymphocyte", 60)]) + STAIN
     site, evidence = judging.candidate(signed(cells, ["basophil"] * 60 + ["lymphocyte"] * 60), NETWORK, REFERENCE)
@@ -61,6 +62,7 @@ def test_it_learns_a_stain_on_patients_that_it_never_saw_and_leaves_other_stains
     assert labels_by(site, cells_of("eosinophil", 30, 60)).count(Label.EOSINOPHIL) >= 28
 
 
+@pytest.mark.slow
 def test_what_is_learnt_from_one_patient_is_not_scored_on_that_patient():
     cells = signed(
         np.vstack([cells_of("eosinophil", 40) + STAIN, cells_of("monocyte", 40)]), ["basophil"] * 40 + ["monocyte"] * 40
@@ -71,6 +73,7 @@ def test_what_is_learnt_from_one_patient_is_not_scored_on_that_patient():
     assert evidence.site["candidate"].classes["basophil"].count < 4
 
 
+@pytest.mark.slow
 def test_the_model_in_use_is_scored_only_on_patients_that_it_did_not_learn_from(to_basophils):
     cells = signed(cells_of("monocyte", 50), ["monocyte"] * 50, patients=2)
     evidence = judging.candidate(cells, NETWORK, REFERENCE, to_basophils, [0])[1]
@@ -78,6 +81,7 @@ def test_the_model_in_use_is_scored_only_on_patients_that_it_did_not_learn_from(
     assert scores == {"network": (True, 25), "in_use": (False, 25), "candidate": (True, 25)}
 
 
+@pytest.mark.slow
 def test_labels_that_would_flag_normal_smears_are_refused():
     cells = signed(cells_of("monocyte", 200), ["blast"] * 200, ill=True, patients=1)
     evidence = judging.candidate(cells, NETWORK, REFERENCE)[1]
@@ -85,6 +89,7 @@ def test_labels_that_would_flag_normal_smears_are_refused():
     assert "only cells could be held out" in evidence.cautions[0]
 
 
+@pytest.mark.slow
 def test_a_site_without_blasts_keeps_every_one_even_if_it_calls_them_lymphocytes():
     site = fit(signed(cells_of("blast", 200), ["lymphocyte"] * 200), NETWORK, REFERENCE)
     blasts = EMBEDDINGS[REFERENCE.labels == "blast"]

@@ -144,6 +144,7 @@ def test_importing_the_command_loads_no_engine():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 @needs_real_images
 def test_real_masks_and_boxes_line_up_with_the_outlines(evaluate):
     figures = json.loads(evaluate(DATA, "--source", "bccd", "--json").out)["sources"]["bccd"]["figures"]

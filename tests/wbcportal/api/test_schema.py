@@ -1,5 +1,7 @@
 """The API keeps to its OpenAPI schema. It is called in this process, and no worker runs, so nothing leaves it."""
 
+import json
+
 import pytest
 import schemathesis
 from django.core.management import call_command
@@ -16,6 +18,8 @@ from tests.support.people import Person
 from wbcportal.reports.models import Delivery
 from wbcportal.smears.models import Smear
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = 3  # for each call
 # A schema cannot say that a password must be right or a date past, so input that fits it may still be refused.
 # And the API reads "42" or 42.0 as 42, as scripts rely on, so input that does not fit may still be accepted.
@@ -23,7 +27,9 @@ UNFIT = [checks.positive_data_acceptance, checks.negative_data_rejection]
 
 
 def test_the_schema_is_valid_and_has_no_warnings(db, tmp_path):
-    call_command(Command(), validate=True, fail_on_warn=True, file=tmp_path / "schema.yaml")
+    call_command(Command(), validate=True, fail_on_warn=True, format="openapi-json", file=tmp_path / "schema.json")
+    paths = json.loads((tmp_path / "schema.json").read_bytes())["paths"]
+    assert {"/api/v1/patients/", "/api/v1/smears/{smear_id}/sign/", "/api/v1/cohorts/export.csv"} <= set(paths)
 
 
 @pytest.fixture

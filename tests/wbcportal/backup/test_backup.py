@@ -65,6 +65,7 @@ def names(backup):
     return {entry.name for entry in files.listed(backup)}
 
 
+@pytest.mark.slow
 def test_a_backup_has_every_table_and_file_is_private_and_hides_the_keys(first, run, place, settings):
     assert set(first.manifest["rows"]) == set(connection.introspection.table_names()) - {"django_migrations"}
     default_storage.save("of/a/later/app", ContentFile(b"anything"))
@@ -133,6 +134,7 @@ def test_an_interrupted_backup_is_never_taken_for_one(first, run, place, monkeyp
     assert len(backups_in(place)) == 2
 
 
+@pytest.mark.slow
 def test_a_file_that_the_store_or_the_pool_loses_stays_in_the_backups(first, staff, run, place):
     lost = Original.objects.get().file.name
     default_storage.delete(lost)
@@ -157,6 +159,7 @@ def test_a_file_that_the_backups_disk_has_spoilt_is_mended_on_its_day(first, run
     files.check(first)
 
 
+@pytest.mark.slow
 def test_a_backup_starts_again_if_the_portal_replaces_a_file_meanwhile(first, staff, run, place, monkeypatch):
     original, stored = Original.objects.get(smear=staff.smear_of({"lymphocyte": 1})), files.stored
 
@@ -177,6 +180,7 @@ def test_a_backup_starts_again_if_the_portal_replaces_a_file_meanwhile(first, st
     assert b'"moved"' in gzip.decompress((backups_in(place)[0].path / folder.TABLES).read_bytes())
 
 
+@pytest.mark.slow
 def test_nights_retries_the_warning_and_thinning(first, place, monkeypatch):
     def at(moment):
         monkeypatch.setattr(timezone, "now", lambda: moment)

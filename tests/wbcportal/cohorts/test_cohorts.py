@@ -39,6 +39,7 @@ def test_what_was_not_measured_is_blank_and_not_zero(staff, admin):
     assert (row["lymphocytes_count"], row["conclusion"]) == ("12", "not_assessed")
 
 
+@pytest.mark.slow
 def test_statistics_cover_signed_smears_only(pathologist, admin):
     patient = pathologist.patient()
     for _ in range(2):
@@ -84,6 +85,7 @@ def signed(staff, pathologist):
     staff.sign(staff.counted(NORMAL, quality_control=True))
 
 
+@pytest.mark.slow
 def test_each_filter_selects_its_smears_and_quality_control_stays_out(signed, admin):
     expected = {"": 3, "until=2024-01-31": 1, "since=2024-02-01": 2, "age=1-17": 1, "age=unknown": 1, "sex=F": 2}
     expected |= {"flag=blasts_seen": 1, "flag=apl": 1, "conclusion=no_blasts_seen": 2, "method=manual": 1}
@@ -92,6 +94,7 @@ def test_each_filter_selects_its_smears_and_quality_control_stays_out(signed, ad
     assert len(export(admin)[1]) == 3
 
 
+@pytest.mark.slow
 def test_the_dashboard_tells_flags_that_the_machine_missed_from_its_false_alarms(signed, admin, pathologist):
     pathologist.register(wbc=0.3)
     pathologist.sign(pathologist.counted({"blast": 100}), flag_decision="confirm", comment="By hand")
@@ -106,14 +109,13 @@ def test_the_dashboard_tells_flags_that_the_machine_missed_from_its_false_alarms
     assert figures["open_calls"]["calls"] == 1
 
 
-@pytest.mark.parametrize(
-    "pasted", ["0042\nb7", "MRN\r\n00 42\r\n\r\nB7\r\n", '"0042", "B7";', "0042 B7", "0042\tB7\tB7"]
-)
-def test_a_pasted_list_gives_its_patients_and_keeps_them_out_of_the_address(signed, admin, pasted):
-    address = admin.browser.post("/cohorts/", {"paste": "", "record_numbers": pasted}).headers["Location"]
-    page = admin.browser.get(address)
-    assert (address.rpartition("=")[0], page.context["cohort"]["patients"]) == ("/cohorts/?list", 2)
-    assert ("nobody&#x27;s record number (1): MRN" in page.text) == ("MRN" in pasted)
+@pytest.mark.slow
+def test_a_pasted_list_gives_its_patients_and_keeps_them_out_of_the_address(signed, admin):
+    for pasted in ("0042\nb7", "MRN\r\n00 42\r\n\r\nB7\r\n", '"0042", "B7";', "0042 B7", "0042\tB7\tB7"):
+        address = admin.browser.post("/cohorts/", {"paste": "", "record_numbers": pasted}).headers["Location"]
+        page = admin.browser.get(address)
+        assert (address.rpartition("=")[0], page.context["cohort"]["patients"]) == ("/cohorts/?list", 2), pasted
+        assert ("nobody&#x27;s record number (1): MRN" in page.text) == ("MRN" in pasted)
 
 
 def test_no_part_of_an_entry_or_other_column_is_taken_for_a_record_number(staff, admin):
@@ -128,6 +130,7 @@ def test_no_part_of_an_entry_or_other_column_is_taken_for_a_record_number(staff,
     assert "several columns" in paste("A1\t34\nA2\t12\n")
 
 
+@pytest.mark.slow
 def test_a_list_that_names_nobody_is_refused_and_never_means_everyone(signed, admin):
     assert admin.send("cohorts/lists/", record_numbers=["42", "B7 1"]).status_code == 400
     for filters in ("list=999", "cohort=999"):
@@ -135,6 +138,7 @@ def test_a_list_that_names_nobody_is_refused_and_never_means_everyone(signed, ad
         assert "cohort" not in admin.browser.get(f"/cohorts/?{filters}").context
 
 
+@pytest.mark.slow
 def test_a_saved_cohort_keeps_its_study_ids_and_can_be_compared_narrowed_and_deleted(signed, admin):
     women, everyone = (
         admin.send("cohorts/", name=name, filters=filters).json()["id"]

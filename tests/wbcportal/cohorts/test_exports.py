@@ -27,6 +27,8 @@ from wbcportal.cohorts.summary import FEW, hidden
 from wbcportal.jobs.models import Job
 from wbcportal.jobs.worker import drain
 
+pytestmark = pytest.mark.slow
+
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
 FORMULA = '=HYPERLINK("x");+1'
 

@@ -12,7 +12,7 @@ from wbcportal.intake.models import Arrival, Batch
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.models import Original
 
-pytestmark = pytest.mark.usefixtures("no_pause")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pause")]
 
 
 @pytest.fixture

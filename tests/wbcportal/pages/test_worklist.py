@@ -14,6 +14,7 @@ def listed(person, view):
     return [smear.pk for smear, *_ in person.browser.get("/", {"view": view}).context["rows"]]
 
 
+@pytest.mark.slow
 def test_the_worklist_puts_the_gravest_first(staff):
     smears = {
         "routine": staff.smear_of(NORMAL, accession="routine"),
@@ -78,12 +79,17 @@ def test_a_poll_brings_only_edited_cells_unless_more_has_happened(staff, patholo
         assert len(poll(stamp)["cells"]) == 100
 
 
-@pytest.mark.parametrize(
-    "address",
-    ["/", "/?view=signed", "/?view=calls", "/smears/{}/", "/api/v1/smears/", "/api/v1/references/"]
-    + [f"/api/v1/smears/{{}}/{part}/" for part in ("review", "cells", "outlines", "history")],
-)
-def test_no_page_makes_more_queries_for_more_rows(pathologist, address):
+@pytest.mark.slow
+def test_no_page_makes_more_queries_for_more_rows(pathologist):
+    addresses = ["/", "/?view=signed", "/?view=calls", "/smears/{}/", "/api/v1/smears/", "/api/v1/references/"]
+    addresses += [f"/api/v1/smears/{{}}/{part}/" for part in ("review", "cells", "outlines", "history")]
+
+    def queries_for(address):
+        pathologist.browser.get(address)  # the first visit is recorded
+        with CaptureQueriesContext(connection) as queries:
+            assert pathologist.browser.get(address).status_code == 200
+        return len(queries)
+
     patient, counts = pathologist.patient(), []
     for rows in (1, 3):
         for _ in range(rows):
@@ -91,8 +97,6 @@ def test_no_page_makes_more_queries_for_more_rows(pathologist, address):
             pathologist.sign(signed, comment="Short", call={"recipient": "The ward", "reached": False})
             assert pathologist.send(f"references/{pathologist.cells(signed)[0]['id']}/", "put").status_code == 204
         smear = pathologist.analysed(drawn(lymphocyte=rows), patient=patient)
-        pathologist.browser.get(address.format(smear))  # the first visit is recorded
-        with CaptureQueriesContext(connection) as queries:
-            assert pathologist.browser.get(address.format(smear)).status_code == 200
-        counts.append(len(queries))
-    assert counts[0] == counts[1] <= 40
+        counts.append({address: queries_for(address.format(smear)) for address in addresses})
+    assert counts[0] == counts[1]
+    assert max(counts[1].values()) <= 40, counts[1]

@@ -20,7 +20,7 @@ from wbcportal.review.merging import merge
 from wbcportal.smears.models import Embedding, Run, Smear
 from wbcportal.smears.slide_files import NotYet
 
-pytestmark = pytest.mark.usefixtures("no_pause")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pause")]
 NETWORK = methods.shipped().model
 WHY = {"reason": "Better on our stain"}
 

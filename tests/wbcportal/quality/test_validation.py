@@ -6,7 +6,7 @@ import numpy as np
 import pypdfium2
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from tests.support.drawings import drawn
@@ -44,6 +44,7 @@ def send(admin, text, encoding="utf-8"):
     return admin.api.post("/api/v1/validation/manual-counts/", {"file": file})
 
 
+@pytest.mark.slow
 def test_the_machines_own_answer_is_scored_against_the_signed_one(signed, admin):
     found = admin.get("validation/")
     assert found["cells"]["confusion"] == {
@@ -99,6 +100,7 @@ def test_false_blasts_show_though_no_blast_was_signed_and_the_count_is_short(pat
     assert "1 synthetic" in page.text
 
 
+@pytest.mark.slow
 def test_the_machine_gets_no_credit_for_a_flag_that_rests_on_a_persons_labels(pathologist, admin, no_pause):
     smear = pathologist.analysed(drawn(lymphocyte=4))
     pathologist.relabel(smear, pathologist.cells(smear)[:3], "blast")
@@ -110,6 +112,7 @@ def test_the_machine_gets_no_credit_for_a_flag_that_rests_on_a_persons_labels(pa
     assert fraction(admin.get("validation/")["flag"]["sensitivity"]) == (0, 1)
 
 
+@pytest.mark.slow
 def test_a_miss_still_counts_when_the_reviewer_counted_by_hand_instead(pathologist, admin):
     smear = pathologist.smear_of(NORMAL)
     pathologist.observe(smear, "tally", {"blast": 50, "lymphocyte": 50})
@@ -121,6 +124,7 @@ def test_a_miss_still_counts_when_the_reviewer_counted_by_hand_instead(pathologi
     assert admin.api.get("/api/v1/validation/report.pdf").status_code == 200
 
 
+@pytest.mark.slow
 def test_one_miss_in_thousands_does_not_print_as_a_perfect_score(signed, admin):
     Case.objects.filter(conclusion="aml_suspected").update(pairs=[["blast", "blast", 5000]])
     blasts = admin.browser.get("/validation/").context["sections"][1].rows[0]
@@ -135,6 +139,7 @@ def test_smudges_that_were_counted_as_lymphocytes_are_so_on_both_sides(pathologi
     assert lymphocytes["reference"] == lymphocytes["machine"] == [70]
 
 
+@pytest.mark.slow
 def test_one_patients_many_smears_do_not_narrow_the_flags_interval(signed, staff, admin):
     caught = Case.objects.get(conclusion="aml_suspected")
     for caught.smear_id in [staff.register() for _ in range(18)]:
@@ -154,6 +159,7 @@ def test_a_format_1_report_does_not_pass_a_second_opinions_blast_for_the_machine
     assert case["agreement"] == 100 / 101
 
 
+@pytest.mark.slow
 def test_the_page_and_the_pdf_say_the_same_and_that_reviewers_saw_the_labels(signed, admin):
     pdf = pypdfium2.PdfDocument(admin.api.get("/api/v1/validation/report.pdf").content)
     printed = " ".join(" ".join(page.get_textpage().get_text_range() for page in pdf).split())
@@ -177,29 +183,31 @@ def test_an_amendment_replaces_its_case_and_a_retraction_removes_it(pathologist,
     assert admin.get("validation/")["compared"] == 0
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("accession,neutrophils,lymphocytes,blasts\n00,1.21E+02,７９,0\n03,100,50,50\n", "utf-8"),
-        (
-            "Manual counts\r\n\r\nAccession;Neut %;Lymphs %;Blasts %;Total\r\n00;60,5;39,5;;100\r\n03;50;25;25;100\r\n",
-            "utf-16",
-        ),
-        (
-            "ACCESSION\tSegs\tBands\tLymphocyte\tMyeloblast\tNRBC\n00\t55\t5\t40\t-\t9\n00\t61\t0\t39\t0\t1\n03\t50%\t\t25%\t25%\t\n",
-            "utf-8-sig",
-        ),
-    ],
-)
-def test_manual_counts_as_people_save_them_stand_in_for_the_signed_result(signed, admin, text, encoding):
-    assert send(admin, text, encoding).json() == {"smears": 2}
-    found = admin.get("validation/?reference=manual")
-    assert [found["percentages"][at]["reference"] for at in (0, -1)] == [[50, 60.5], [25, 0]]
-    assert (found["cells"], fraction(found["flag"]["specificity"])) == (None, (1, 1))
-    assert "supplied as independent" in admin.browser.get("/validation/?reference=manual").text
+SAVED_COUNTS = {
+    "utf-8": "accession,neutrophils,lymphocytes,blasts\n00,1.21E+02,７９,0\n03,100,50,50\n",
+    "utf-16": "Manual counts\r\n\r\nAccession;Neut %;Lymphs %;Blasts %;Total\r\n"
+    "00;60,5;39,5;;100\r\n03;50;25;25;100\r\n",
+    "utf-8-sig": "ACCESSION\tSegs\tBands\tLymphocyte\tMyeloblast\tNRBC\n"
+    "00\t55\t5\t40\t-\t9\n00\t61\t0\t39\t0\t1\n03\t50%\t\t25%\t25%\t\n",
+}
 
 
-def test_a_bad_list_names_its_fault_and_stores_nothing(signed, admin):
+@pytest.mark.slow
+def test_manual_counts_as_people_save_them_stand_in_for_the_signed_result(signed, admin, subtests):
+    for encoding, text in SAVED_COUNTS.items():
+        with subtests.test(encoding), transaction.atomic():
+            assert send(admin, text, encoding).json() == {"smears": 2}
+            found = admin.get("validation/?reference=manual")
+            assert [found["percentages"][at]["reference"] for at in (0, -1)] == [[50, 60.5], [25, 0]]
+            assert (found["cells"], fraction(found["flag"]["specificity"])) == (None, (1, 1))
+            assert "supplied as independent" in admin.browser.get("/validation/?reference=manual").text
+            transaction.set_rollback(True)
+
+
+@pytest.mark.slow
+def test_a_bad_list_names_its_fault_and_stores_nothing(staff, admin):
+    sign(staff, staff.smear_of(NORMAL, accession="00"))
+    staff.register(accession="03")
     faults = {
         "accession,neutrophils\n00,100\n3,100\n": "line 3: no smear has this accession",
         "accession,neutrophils,lymfo\n00,60,40\n": "“lymfo” is no class",
@@ -218,8 +226,9 @@ def test_a_bad_list_names_its_fault_and_stores_nothing(signed, admin):
     assert admin.get("validation/?reference=manual")["compared"] == 0
 
 
+@pytest.mark.slow
 def test_a_fall_in_agreement_alerts_until_it_is_mended_and_noise_does_not(staff, admin):
-    smears = [staff.counted(NORMAL) for _ in range(12 * 4)]
+    smears = [staff.counted(NORMAL), *(staff.register() for _ in range(12 * 4 - 1))]
     staff.sign(smears[0])
     case, rng = Case.objects.get(), np.random.default_rng(0)
     case.method, alerts = "neural", []

@@ -9,6 +9,8 @@ from tests.support.people import PHONED
 from tests.support.report_text import pages_of, text_of
 from wbcportal.jobs.worker import drain
 
+pytestmark = pytest.mark.slow
+
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
 
 

@@ -14,6 +14,8 @@ from wbcportal.reports import mllp
 from wbcportal.reports.models import Delivery, Receiver
 from wbcportal.smears.models import Smear
 
+pytestmark = pytest.mark.slow
+
 TALLY = {"segmented_neutrophil": 60, "lymphocyte": 40}
 
 

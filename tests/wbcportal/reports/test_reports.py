@@ -29,6 +29,7 @@ from wbcportal.smears.models import Patient, Report
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
 
 
+@pytest.mark.slow
 def test_the_worked_case_is_the_same_in_every_output(pathologist, admin):
     smear = pathologist.smear_of(WORKED_CASE, wbc=12.0)
     signed = pathologist.sign(smear, flag_decision="confirm", comment="x").json()
@@ -102,6 +103,7 @@ def test_a_signature_without_its_pdf_is_no_signature(staff):
     assert not Report.objects.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "printed"),
     [
@@ -138,6 +140,7 @@ def test_every_page_of_a_long_report_is_numbered_and_names_its_patient(staff):
     assert re.findall(r"word\d+", " ".join(pages)) == words
 
 
+@pytest.mark.slow
 @settings(max_examples=10, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @example(text="王")
 @example(text="W\n")

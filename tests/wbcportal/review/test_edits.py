@@ -10,6 +10,8 @@ from wbcportal.jobs.worker import drain
 from wbcportal.smears.changes import changing
 from wbcportal.smears.models import Cell
 
+pytestmark = pytest.mark.slow
+
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
 FIELD = drawn(Layout.FIELDS, 11, lymphocyte=3, eosinophil=2)
 

@@ -13,7 +13,7 @@ from wbcportal.inspection.verifying import verify
 from wbcportal.reports.models import Case
 from wbcportal.smears.models import Call, Patient, Smear
 
-pytestmark = pytest.mark.usefixtures("own_stores")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("own_stores")]
 LATER = "2024-04-01T09:00:00Z"
 CONFIRMED = {"flag_decision": "confirm", "comment": "Agreed"}
 

@@ -8,7 +8,7 @@ from wbcportal.audit import chain
 from wbcportal.inspection.verifying import verify
 from wbcportal.jobs.worker import drain
 
-pytestmark = pytest.mark.usefixtures("no_pause", "own_stores")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pause", "own_stores")]
 
 
 def images(person, smear):

@@ -4,6 +4,8 @@ import pytest
 
 from wbcportal.jobs.worker import drain
 
+pytestmark = pytest.mark.slow
+
 NORMAL = {"segmented_neutrophil": 60, "lymphocyte": 40}
 LEUKAEMIC = {"blast": 30, "lymphocyte": 70}
 

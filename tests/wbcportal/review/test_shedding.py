@@ -14,6 +14,8 @@ from tests.support.people import LEUKAEMIC, NO_ANSWER, NORMAL
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.models import CONCLUSIVE, Attempt, Call, Observation, Report
 
+pytestmark = pytest.mark.slow
+
 CASES = {
     "AML": (LEUKAEMIC, 0.0),
     "APL": (LEUKAEMIC, 0.9),

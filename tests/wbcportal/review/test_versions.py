@@ -14,6 +14,8 @@ from wbcportal.smears.models import Cell, Embedding, Flag, Report, Smear
 from wbcportal.smears.observations import Observed
 from wbcportal.smears.worklist import next_to_review
 
+pytestmark = pytest.mark.slow
+
 CONFIRM = {"flag_decision": "confirm", "comment": "Agreed"}
 
 

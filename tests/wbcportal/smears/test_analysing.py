@@ -3,6 +3,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 from django.apps import apps
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +19,8 @@ from wbcportal.jobs.worker import drain
 from wbcportal.smears import packing
 from wbcportal.smears.findings import match
 from wbcportal.smears.models import Image, Original
+
+pytestmark = pytest.mark.slow
 
 MIXED = drawn(segmented_neutrophil=6, lymphocyte=4, monocyte=2)
 FIELDS = drawn(Layout.FIELDS, segmented_neutrophil=9, lymphocyte=5)

@@ -14,6 +14,8 @@ from wbcportal.jobs.worker import drain
 from wbcportal.lab.models import Site
 from wbcportal.smears.models import Attempt, Call
 
+pytestmark = pytest.mark.slow
+
 CONFIRM = {"flag_decision": "confirm", "comment": "Agreed"}
 
 

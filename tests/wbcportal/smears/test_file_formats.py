@@ -9,12 +9,19 @@ from analysis.pipeline import analyse
 from tests.support.real_images import DATA
 from wbcportal.jobs.worker import drain
 
+pytestmark = pytest.mark.slow
+
 INTAKE = DATA.parent / "intake"
+
+
+def seen(cell, image):
+    """Its place is in thousandths of the image's width."""
+    return cell["label"], cell["counted"], np.multiply(cell["box"], 1000 / image["width"])
 
 
 def by_command(path):
     images = analyse([path]).as_json()["images"]
-    return [(i["status"], [(c["label"], np.divide(c["box"], i["width"])) for c in i["cells"]]) for i in images]
+    return [(i["status"], [seen(c, i) for c in i["cells"]]) for i in images]
 
 
 def by_api(staff, path):
@@ -25,14 +32,14 @@ def by_api(staff, path):
     drain()
     cells = staff.cells(smear)
     return [
-        (i["status"], [(c["label"], np.divide(c["box"], i["width"])) for c in cells if c["image"] == i["id"]])
+        (i["status"], [seen(c, i) for c in cells if c["image"] == i["id"]])
         for i in staff.get(f"smears/{smear}/images/")
     ]
 
 
 @pytest.mark.skipif(not INTAKE.exists(), reason="the laboratories' files are not in ../shared/intake")
 def test_every_file_gives_its_result_by_the_command_and_by_the_api(staff):
-    [(_, [(label, box)])] = by_command(INTAKE / "images/clean.png")
+    [(_, [(label, _, box)])] = by_command(INTAKE / "images/clean.png")
     with (INTAKE / "images.csv").open(encoding="utf-8") as listing:
         cases = list(csv.DictReader(listing))
     for case in cases:
@@ -40,5 +47,5 @@ def test_every_file_gives_its_result_by_the_command_and_by_the_api(staff):
         for images in (by_command(path), by_api(staff, path)):
             shape = {"same": [("ok", 1)], "two cells": [("ok", 1)] * 2}.get(expected, [(expected, 0)])
             assert [(status, len(cells)) for status, cells in images] == shape, case
-            for found, place in images[0][1]:
-                assert (found, np.abs(place - box).max() < 0.02) == (label, True), case
+            for found, counted, place in images[0][1]:
+                assert (found, counted, np.abs(place - box).max() < 12.5) == (label, True, True), case

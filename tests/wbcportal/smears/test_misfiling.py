@@ -8,6 +8,8 @@ from wbcportal.jobs.worker import drain
 from wbcportal.smears.models import Image, Smear
 from wbcportal.smears.receipts import files_left_out
 
+pytestmark = pytest.mark.slow
+
 FILES = drawn(segmented_neutrophil=35, lymphocyte=20)[:2]
 NAME, CELL = FILES[0]
 

@@ -10,6 +10,8 @@ from wbcportal.lab.models import Site
 from wbcportal.smears.models import Original, Prediction
 from wbcportal.smears.opinions import disagree, shared_families
 
+pytestmark = pytest.mark.slow
+
 MATURE = drawn(segmented_neutrophil=6, lymphocyte=4)
 FIVE_AND_BLAST = ["neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil", "blast"]
 

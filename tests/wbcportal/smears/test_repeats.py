@@ -7,7 +7,7 @@ from tests.support.drawings import drawn, overlapping, saved_again
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.models import Cell, Prediction
 
-pytestmark = pytest.mark.usefixtures("no_pause")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pause")]
 [ONE] = drawn(lymphocyte=1)
 AGAIN = ("again.jpg", saved_again(ONE[1], quality=60))
 

@@ -12,6 +12,8 @@ from wbcportal.jobs.worker import drain
 from wbcportal.smears import analysing, examining, repeats
 from wbcportal.smears.models import Prediction
 
+pytestmark = pytest.mark.slow
+
 FILES = drawn(segmented_neutrophil=4, lymphocyte=2)
 COUNTS = {"segmented_neutrophil": 4, "lymphocyte": 2}
 

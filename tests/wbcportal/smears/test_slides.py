@@ -26,7 +26,7 @@ from wbcportal.lab.models import Site
 from wbcportal.smears import slide_files
 from wbcportal.smears.models import Original
 
-pytestmark = pytest.mark.usefixtures("no_pause", "own_stores")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pause", "own_stores")]
 FEW = [PLACES[0], PLACES[3], PLACES[11]]  # the second lies in the margin of the first one's region
 
 

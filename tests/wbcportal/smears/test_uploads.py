@@ -10,6 +10,8 @@ from tests.support.drawings import drawn, endless_jpeg
 from wbcportal.jobs.worker import drain
 from wbcportal.smears.models import Original
 
+pytestmark = pytest.mark.slow
+
 NORMAL = drawn(segmented_neutrophil=35, lymphocyte=20)
 
 

@@ -12,7 +12,7 @@ SOUND = zipped([*((f"s/{name}", data) for name, data in FILES[:3]), ("s/.DS_Stor
 LOCKED = altered(SOUND, 1, flags=1)
 DECLARED = pytest.mark.parametrize("declared", [{}, {"expected_images": 1}])
 
-pytestmark = pytest.mark.usefixtures("no_pause")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_pause")]
 
 
 def unfinished(staff, smear):

@@ -19,6 +19,8 @@ from analysis.methods.classical import model
 from analysis.results import Calibration, Layout
 from analysis.synthetic import draw_smear
 
+pytestmark = pytest.mark.slow
+
 MATURE = {Label.SEGMENTED_NEUTROPHIL: 32, Label.LYMPHOCYTE: 16, Label.MONOCYTE: 4, Label.EOSINOPHIL: 2}
 EXPORT = Calibration(0.1, Layout.SINGLE_CELLS, "red cells")
 in_both_layouts = pytest.mark.parametrize("layout", [Layout.SINGLE_CELLS, Layout.FIELDS])

@@ -13,7 +13,7 @@ from analysis.labels import Label
 from analysis.pipeline import analyse
 from tests.support.real_images import DATA, needs_real_images
 
-pytestmark = needs_real_images
+pytestmark = [pytest.mark.slow, needs_real_images]
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,8 @@ from analysis.methods.scene import Scene
 from analysis.results import Calibration, Layout
 from analysis.synthetic import draw_smear
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def field():

@@ -12,6 +12,8 @@ from analysis.synthetic import draw_smear
 from analysis.training import cli
 from analysis.training.classical import recipe
 
+pytestmark = pytest.mark.slow
+
 KINDS = (Label.SEGMENTED_NEUTROPHIL, Label.LYMPHOCYTE, Label.EOSINOPHIL, Label.BASOPHIL, Label.BLAST)
 
 

@@ -42,6 +42,7 @@ def tree(folder, each):
     return folder
 
 
+@pytest.mark.slow
 def test_it_makes_a_calibrated_model_that_the_engine_can_use(tmp_path, capsys, monkeypatch):
     for name, few in (
         ("recipe._FEWEST_HELD_OUT", 3),
@@ -65,6 +66,7 @@ def test_it_makes_a_calibrated_model_that_the_engine_can_use(tmp_path, capsys, m
     assert train(data, "--out", out) == 2  # it will not write over a model
 
 
+@pytest.mark.slow
 def test_too_little_data_is_refused_with_the_cause(tmp_path, capsys):
     assert train(tree(tmp_path / "data", 3), "--out", tmp_path / "model") == 2
     assert "Add labelled images" in capsys.readouterr().err
@@ -127,6 +129,7 @@ class Line:
         return (network(batch["x"])[:, 0] - 3 * batch["x"][:, 0]).square().mean()
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "_SAVE_EVERY", 0)
 
