@@ -40,9 +40,9 @@ def run(job: Job) -> float | None:
     engine = f"{__version__} {method.name} {method.model}"
     others, rest = sharing.at_work(job), None if job.lane else PATIENCE
     wanted = smear.images.filter(exclusion="", failed=False).exclude(kind=Kind.SLIDE)
-    images = list(wanted.select_related("original").order_by("pk"))
+    wanted = wanted.select_related("original").order_by("pk")
 
-    if fresh := [image for image in images if image.engine != engine]:
+    if fresh := list(wanted.exclude(engine=engine)):
         if batch := sharing.take(job, fresh, others):
             _survey(job, batch, engine)
         if len(batch) < len(fresh):
@@ -51,6 +51,7 @@ def run(job: Job) -> float | None:
     if (pause := _pause(smear)) > 0:
         return None if job.lane else min(pause, PAUSE_UNDECLARED)
 
+    images = list(wanted.filter(engine=engine))  # one that has come just now runs the job again
     pages = [image for image in images if image.kind == Kind.PAGE]
     surveys = [Survey(**image.survey or {}) for image in pages]
     profile = smear.microscope.microns_per_pixel if smear.microscope else None
