@@ -16,9 +16,10 @@ EVERYDAY = {
     "Registering and merging": ["/patients/", f"{PATIENT}new-smear/", f"{PATIENT}merge/{FIRST + 1}/"],
     "A signed report": ["/smears/1/report/"],
     "The phone's camera": ["/smears/{open}/camera/", "/smears/{open}/pair/"],
-    "Import and held files": ["/import/", "/import/folders/", "/import/held/", "/import/held/{held}/"],
+    "Import and held files": ["/import/", "/import/folders/", "/import/held/"],
 }
 OCCASIONAL = {
+    "A folder of held files, with ten pictures": ["/import/held/{held}/"],
     "The audit trail": ["/audit/", "/audit/?page=50"],
     "The audit trail, filtered": ["/audit/?kind=signing", f"/audit/?patient={FIRST}", "/audit/?actor=nobody"],
     "The LIS's outbox": ["/lis/", "/lis/?all", "/lis/1/give-up/"],

@@ -57,6 +57,7 @@ def _at_the_station(bench: Bench, smear: int, row) -> None:
     def show() -> float:
         devtools.send("Network.clearBrowserCache")
         page.goto(f"/smears/{blank}/", wait_until="networkidle")  # the scripts are cached, and no picture is
+        page.goto("/")
         page.goto(f"/smears/{smear}/", wait_until="domcontentloaded")
         return float(page.evaluate(DRAWN))
 

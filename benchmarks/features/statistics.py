@@ -17,7 +17,6 @@ def export(bench: Bench, **asked: object) -> None:
 def describe(bench: Bench) -> None:
     row, script = partial(bench.time, size=bench.stored), bench.script
     saved = script.post("cohorts/", json={"name": "Over 64", "filters": {"age": "65-89"}})["id"]
-    bench.load(["/cohorts/"])  # the first chart after a start waits for matplotlib
     row("The dashboard", PAGE, partial(bench.load, ["/cohorts/"]), rounds=3, everyday=True)
     row("The dashboard", API, partial(bench.get, "cohorts/statistics/"), rounds=3)
     row("The dashboard, with two cohorts", PAGE, partial(bench.load, [f"/cohorts/?against={saved}"]), rounds=3)
