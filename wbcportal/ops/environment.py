@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 
@@ -25,7 +26,8 @@ def database(url: str) -> dict[str, Any]:
     if url.startswith("postgres"):
         require("production")
     with suppress(ValueError):
-        if (found := environ.Env.db_url_config(url)).get("ENGINE", "").startswith("django."):
+        found = environ.Env.db_url_config(url) if urlsplit(url).scheme else {}  # its warning would quote the URL
+        if found.get("ENGINE", "").startswith("django."):
             return found
     raise SystemExit(
         "DATABASE_URL must be postgres://user:password@host/name. In the password, write / as %2F, # as %23 and "

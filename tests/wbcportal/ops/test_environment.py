@@ -9,6 +9,7 @@ from django.core.management import CommandError
 from wbcportal.ops import asking, environment
 
 
+@pytest.mark.filterwarnings("error")  # a warning is printed too
 def test_a_wrong_variable_is_named_and_never_quoted(monkeypatch):
     monkeypatch.setenv("WBC_PROXIES", "")
     assert environment.number("WBC_PROXIES", 3) == 3
