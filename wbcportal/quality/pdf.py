@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 
 from django.utils import timezone
+from django.utils.dateformat import format as spell
 from reportlab.lib.enums import TA_RIGHT
 from reportlab.platypus import Flowable, Image, KeepTogether, Spacer, Table
 
@@ -42,7 +43,7 @@ def render(found: Validation, laboratory: str, printed_by: str) -> bytes:
         yield Spacer(0, 24)
         yield paragraph(f"Accepted for use by: {'_' * 44}   Date: {'_' * 18}")
 
-    printed = f"Printed by {printed_by} on {timezone.localtime():%Y-%m-%d at %H:%M}."
+    printed = f"Printed by {printed_by} on {spell(timezone.localtime(), 'j M Y, H:i')}."
     return layout.document("Local validation", head, story, [NOTICE, printed])
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from django.utils.dateformat import format as spell
+
 from analysis.evaluation.classes import NON_ANSWERS, spoken
 from analysis.evaluation.estimates import Estimate
 from wbcportal.quality import charts, drift
@@ -34,11 +36,12 @@ class Section:
 
 def facts(found: Validation) -> list[tuple[str, str]]:
     scope = found.scope
+    days = dict.fromkeys(spell(scope[end], "j M Y") for end in ("first", "last"))
     drawn = f"; {scope['synthetic']:,} synthetic, which prove nothing" * bool(scope["synthetic"])
     return [
         ("Method and models", ", ".join([found.method, *found.models])),
         ("Smears", f"{scope['smears']:,}, from {scope['patients']:,} patient{'s' * (scope['patients'] != 1)}{drawn}"),
-        ("Collected", f"{scope['first'].isoformat()} to {scope['last'].isoformat()}"),
+        ("Collected", " to ".join(days)),
         ("Selection", found.selection[0].upper() + found.selection[1:]),
     ]
 

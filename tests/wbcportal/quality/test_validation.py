@@ -166,6 +166,8 @@ def test_the_page_and_the_pdf_say_the_same_and_that_reviewers_saw_the_labels(sig
     for text in (printed, admin.browser.get("/validation/").text):
         for said in ("Reviewers saw the machine", "25 of 26", "50.0% (1.3–98.7)", "Passing-Bablok", "March 2024"):
             assert said in text
+        assert "1 Mar 2024" in text
+        assert "2024-03-01" not in text
     assert "not a cleared medical device" in printed
     assert Event.objects.filter(action="validation.exported").count() == 1
     assert admin.api.get("/api/v1/validation/report.pdf?reference=manual").status_code == 404
