@@ -69,6 +69,7 @@ def give_up(request: HttpRequest, delivery_id: int) -> HttpResponse:
     if form.is_valid():
         try:
             outbox.give_up(delivery.pk, form.cleaned_data["reason"], by=user)
+            messages.success(request, "It is given up. To send it after all, choose “Show all reports”.")
             return redirect("lis")
         except Conflict as refusal:
             form.add_error(None, str(refusal))

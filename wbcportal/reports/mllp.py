@@ -34,9 +34,9 @@ def send(receiver: Receiver, message: bytes, control_id: str, *, hurried: Callab
             connection.sendall(START + message + END)
             answer = _receive(connection, hurried)
     except ssl.SSLCertVerificationError as error:
-        raise Undelivered(f"Its certificate is not trusted: {error.verify_message}"[:200]) from None
+        raise Undelivered(f"The LIS's certificate is not trusted: {error.verify_message}"[:200]) from None
     except ssl.SSLError:
-        raise Undelivered("It does not answer in TLS.") from None
+        raise Undelivered("The LIS does not answer in TLS.") from None
     except OSError as error:
         raise Undelivered(f"The connection failed: {error.strerror or 'timed out'}.") from None
     _check(answer.decode(errors="replace"), control_id)
@@ -55,10 +55,10 @@ def _receive(connection: socket.socket, hurried: Callable[[], bool]) -> bytes:
         if waited > PATIENCE or (waited > BRIEF and hurried()):
             raise Undelivered(f"No acknowledgement came in {waited:.0f} s.")
         if len(received) > LONGEST_ANSWER:
-            raise Undelivered("Its answer is too long to be an acknowledgement.")
+            raise Undelivered("The LIS's answer is too long to be an acknowledgement.")
         with suppress(TimeoutError):
             if not (more := connection.recv(65536)):
-                raise Undelivered("It closed the connection without an acknowledgement.")
+                raise Undelivered("The LIS closed the connection without an acknowledgement.")
             received += more
     return received.partition(END)[0].rpartition(START)[2]
 
@@ -71,8 +71,8 @@ def _check(answer: str, control_id: str) -> None:
     # A LIS that cannot read a message cannot quote its control id either.
     if code in REFUSALS and about in (control_id, ""):
         words = "\n".join(line for line in lines if line.startswith(("MSA", "ERR")))
-        raise Rejected(f"It answered {code} ({REFUSALS[code]}).", words.replace("\0", "")[:1000])
+        raise Rejected(f"The LIS answered {code} ({REFUSALS[code]}).", words.replace("\0", "")[:1000])
     if code not in ("AA", "CA", *REFUSALS):
-        raise Undelivered("Its answer is not an HL7 acknowledgement.")
+        raise Undelivered("The LIS's answer is not an HL7 acknowledgement.")
     if about != control_id:
-        raise Undelivered("It acknowledged a different message.")
+        raise Undelivered("The LIS acknowledged a different message.")

@@ -144,8 +144,9 @@ def test_an_admin_gives_up_a_message_with_a_reason_and_can_send_it_after_all(sta
     lis.cues = ["drop"]
     drain()
     stuck = outbox(admin)[0]["id"]
-    assert admin.browser.post(f"/lis/{stuck}/give-up/", {"reason": " "}).status_code == 200
-    assert admin.browser.post(f"/lis/{stuck}/give-up/", {"reason": "Typed in"}).status_code == 302
+    assert "hold up those behind it" in admin.browser.get("/lis/").text
+    assert outbox(admin)[0]["problem"] in admin.browser.post(f"/lis/{stuck}/give-up/", {"reason": " "}).text
+    assert "It is given up" in admin.browser.post(f"/lis/{stuck}/give-up/", {"reason": "Typed in"}, follow=True).text
     assert admin.send(f"lis/outbox/{stuck}/give-up/", reason="Again").status_code == 409
     later()
     assert accessions(lis.accepted) == ["S2"]
