@@ -23,6 +23,13 @@ def decide(person, proposal, approve=True):
     return person.send("settings/thresholds/decide/", proposal=proposal.json()["proposal"]["id"], approve=approve)
 
 
+def test_an_admin_is_reminded_until_the_laboratory_has_a_name(admin, staff):
+    reminder = "Reports print without"
+    assert [reminder in person.browser.get("/", follow=True).text for person in (admin, staff)] == [True, False]
+    admin.send("settings/", "patch", name="County laboratory")
+    assert reminder not in admin.browser.get("/", follow=True).text
+
+
 def test_every_threshold_has_a_range_that_holds_its_default():
     assert THRESHOLDS.keys() == asdict(Rules()).keys()
     assert departures(asdict(Rules())) == {}
