@@ -75,7 +75,7 @@ function refuse(edit, failure) {
     keep(each.name, each);
     refused.push(each);
   }
-  update({ edits: state.edits.filter((each) => !each.refusal), refused: [...state.refused, ...refused] });
+  update({ edits: state.edits.filter((each) => !each.refusal), refused: [...state.refused, ...refused], said: "" });
 }
 
 /** Resolves once the page shows the server's answer to every edit. */

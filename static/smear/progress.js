@@ -41,7 +41,7 @@ function Short() {
   const { leukocytes, target, manual } = state.smear.differential;
   const counted = state.images.length > 0 && !state.uploads.length && state.smear.status === "ready";
   return counted && !manual && state.cells.length > 0 && leukocytes < target && html`<div class="notice row short">
-    <p class="grow" role="status"><b>${leukocytes ? `Only ${some(leukocytes, "cell")}` : "No cell is counted"}: add fields.</b> The target is ${target} leukocytes; a shorter count is signed with a reason.</p>
+    <p class="grow" role="status"><b>${leukocytes ? `Only ${some(leukocytes, "cell")}` : "No cell is counted"}: add fields.</b> A full count is ${target} leukocytes; a shorter one is signed with a reason.</p>
     <${Chooser} class="quiet">Add fields<//>
   </div>`;
 }
@@ -71,7 +71,7 @@ function Analysis({ sending }) {
   const { smear, stalled } = state;
   if (smear.status === "failed") {
     return html`<div class="notice caution row" role="alert">
-      <span class="grow"><b>${sentence(smear.unfinished)}.</b> Try again. If an image keeps failing, exclude it under Images.</span>
+      <span class="grow"><b>${sentence(smear.unfinished)}.</b> Try again. If an image keeps failing, open it under Images and exclude it.</span>
       <button onClick=${() => attempt("POST", "retry/")}>Retry</button>
       <button onClick=${() => open({ kind: "tally" })}>Count by hand…</button>
     </div>`;

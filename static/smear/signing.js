@@ -84,7 +84,7 @@ function Sign({ dialog }) {
     ${untried.length > 0 && html`<${CallFields} calls=${untried} />`}
     <${Field} as="textarea" name="comment" label="Comment" rows="3" maxlength="4000" required=${reasons.length > 0}
       ...${drafted("signing", second ? "" : (first?.comment ?? (amendment ? versions.at(-1).comment : "")))}
-      hint=${reasons.length ? `Needed, on ${reasons.join("; ")}. It prints on the report.` : "Optional. It prints on the report."} />
+      hint=${reasons.length ? `Comment on ${reasons.join(", and on ")}. It prints on the report.` : "Optional. It prints on the report."} />
     <${Phrases} to="comment" />
     <${Password} meaning=${meaning} autofocus=${!signing.conclusions?.confirm && !smear.flags.apl} />
   <//>`;

@@ -22,7 +22,7 @@ function View() {
 }
 
 export function Toolbar({ cells }) {
-  const trouble = state.images.filter((image) => ["unusable", "failed"].includes(image.status)).length;
+  const trouble = ["failed", "unusable"].map((status) => [state.images.filter((image) => image.status === status).length, status]).filter(([count]) => count);
   const tab = (name, text) => html`<button aria-current=${state.tab === name ? "page" : null} onClick=${() => update({ tab: name, selected: new Set(), alike: null })}>${text}</button>`;
   const left = isOpen() ? notShown().length : 0;
   const pictures = cells.length > 0 && ["cells", "compare"].includes(state.tab);
@@ -30,7 +30,7 @@ export function Toolbar({ cells }) {
       <nav class="tabs" aria-label="Views">
         ${tab("cells", html`Cells <span class="count">${cells.length}</span>`)}
         ${cells.length > 0 && tab("compare", "Compare")}
-        ${tab("images", html`Images <span class="count">${imagesInOrder().length}</span>${trouble > 0 && html`<span class="chip caution">${trouble} unusable</span>`}`)}
+        ${tab("images", html`Images <span class="count">${imagesInOrder().length}</span>${trouble.map(([count, status]) => html`<span class="chip caution">${count} ${status}</span>`)}`)}
         ${tab("trend", html`Earlier <span class="count">${state.earlier.length}</span>`)}
         ${tab("history", "History")}
       </nav>

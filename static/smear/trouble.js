@@ -18,7 +18,7 @@ function Theirs({ edit: { body } }) {
   }
   const changed = (body.cells ?? []).filter(({ id, version }) => cellsById().has(id) && cellsById().get(id).version !== version);
   return changed.length > 0 && html`<div class="row">${changed.slice(0, 4).map(({ id }) => cellsById().get(id)).map((cell) => html`
-    <figure class="row theirs"><${Picture} cell=${cell} /><figcaption>${numberOf(cell)} is now<br /><b>${[cellName(cell), ...cell.marks.map((mark) => settings.marks[mark])].join(", ")}</b></figcaption></figure>`)}
+    <figure class="row theirs"><${Picture} cell=${cell} /><figcaption>Cell ${numberOf(cell)} is now<br /><b>${[cellName(cell), ...cell.marks.map((mark) => settings.marks[mark])].join(", ")}</b></figcaption></figure>`)}
     ${changed.length > 4 && `and ${changed.length - 4} more`}
   </div>`;
 }
@@ -28,7 +28,7 @@ function Refused({ edit, more }) {
   const possible = isOpen() && left !== 0;
   const again = edit.conflict ? "Apply mine" : left < edit.body.cells?.length ? `Apply it to the ${some(left, "cell")} left` : "Try again";
   return html`<div class="notice caution stack" role="alert">
-    <p class="typed"><b>Your edit was not applied: ${edit.text}.</b> ${edit.refusal}${more > 0 && ` (${more} more after this.)`}</p>
+    <p class="typed"><b>Your edit “${edit.text}” was not applied.</b> ${edit.refusal}${more > 0 && ` (${more} more after this.)`}</p>
     ${possible && html`<${Theirs} edit=${edit} />`}
     <div class="row">
       ${possible && html`<button onClick=${() => insist(edit)}>${again}</button>`}

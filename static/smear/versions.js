@@ -9,7 +9,7 @@ export const smearAddress = (id) => `../${id}/`;
 
 export function Password({ meaning, ...attributes }) {
   return html`<${Field} name="password" type="password" label="Password" autocomplete="off" required ...${attributes}
-    hint="You sign as ${settings.user.name}: ${meaning}." />`;
+    hint="As ${settings.user.name}, you sign that the report is ${meaning}." />`;
 }
 
 export function Versions() {

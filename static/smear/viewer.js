@@ -10,6 +10,7 @@ import { cellsOn, cornerOf, regionAt, regionsOf, slideOf, Squares } from "./slid
 import { Stage } from "./stage.js";
 import { attempt, isOpen, open, state, takesImages, update } from "./store.js";
 
+const CLOSE_UP = 300; // screen pixels across a square of a slide
 const TOOLS = {
   select: ["Select", ""],
   add: ["Add a cell", "Click the middle of a missed cell."],
@@ -77,8 +78,10 @@ export function Viewer({ cells }) {
   const length = ends.length === 2 && Math.hypot(ends[0][0] - ends[1][0], ends[0][1] - ends[1][1]);
   const measured = length !== false && (scale ? `${(length * scale).toFixed(1)} µm` : `${Math.round(length)} pixels`);
   const inSight = (view) => own.filter(({ box }) => box[2] > view.x && box[3] > view.y && box[0] < view.x + view.width && box[1] < view.y + view.height);
+  // Close up, the edges of the squares that were read only cut through cells, unless one is about to be added.
+  const squares = (view) => parts.filter(({ status, place: { square } }) => status !== "ok" || tool in offered || (square[2] - square[0]) / view.pixel < CLOSE_UP);
   const outlines = (view) => overlay && html`<g>
-    ${whole.kind === "slide" && html`<${Squares} regions=${parts} />`}
+    ${whole.kind === "slide" && html`<${Squares} regions=${squares(view)} />`}
     ${inSight(view).map((cell) => html`<g key=${cell.id} transform="translate(${cell.corner})"><${Outlines} cell=${cell} chosen=${state.selected.has(cell.id)} /></g>`)}
     ${parts.filter((part) => repeatsOn(part).length).map((part) => html`<g transform="translate(${cornerOf(part)})"><${Crosses} image=${part} /></g>`)}
   </g>`;

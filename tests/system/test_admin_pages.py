@@ -94,6 +94,8 @@ def test_an_idle_page_stops_showing_its_patient_and_loses_no_upload(laboratory, 
         page.locator("input[type=file]:not([webkitdirectory])").first.set_input_files(tmp_path / name)
     time_out()
     page.keyboard.press("Escape")
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.get_by_role("dialog")).to_be_in_viewport(ratio=1)
     page.unroute("**/images/")
     with page.context.expect_page() as opened:
         page.get_by_role("dialog").get_by_role("link").click()

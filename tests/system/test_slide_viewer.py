@@ -40,6 +40,7 @@ def test_a_slide_is_sent_over_a_bad_connection_counted_and_looked_over(portal, o
         expect(viewer.locator(".scale-bar")).to_have_text(re.compile(r"^(500|200) µm"))
         assert violations(page) == []
 
+        expect(viewer.locator(".squares rect").first).to_be_attached()
         button(viewer, "Read here").click()
         page.mouse.click(*viewer.locator("svg").evaluate(ON_SCREEN, [6 * FIELD + PLACES[4][0], PLACES[4][1]]))
         expect(page.locator(".tile").nth(36)).to_be_attached()
@@ -48,6 +49,9 @@ def test_a_slide_is_sent_over_a_bad_connection_counted_and_looked_over(portal, o
         expect(viewer.locator("g.chosen")).to_have_count(1)
         expect(page.locator(".tile[aria-selected=true]")).to_have_count(1)
         expect(viewer.locator(".scale-bar")).to_have_text(re.compile(r"^[12]0 µm"))
+        expect(viewer.locator(".squares rect")).to_have_count(0)
+        bar, palette = viewer.locator(".scale-bar").bounding_box(), region(page, "Relabel").bounding_box()
+        assert bar["y"] + bar["height"] < palette["y"]
 
         with page.expect_response(re.compile(r"/tiles/0/")) as tile:
             page.locator(".tile").last.click()

@@ -51,7 +51,7 @@ def reasons_for_comment(smear: Smear, by: User) -> list[str]:
     left_out = files_left_out(smear)
     lapsed = "; ".join(lapsed_calls(smear, smear.flags, by).values_list("about", flat=True))
     reasons = {
-        "the reason for the referral, and your decision": smear.referred,
+        "the referral and your decision": smear.referred,
         f"the files that are missing ({left_out})": left_out > 0,
         "any photos still on the phone, which lost touch with its camera page open": presence.lost_a_phone(smear),
         "why it is signed although not assessed": smear.flags["cells"]["aml"] == Aml.NOT_ASSESSED,

@@ -26,7 +26,7 @@ class Overtaken(Conflict):
 
     def __init__(self, names: Iterable[str], what: str) -> None:
         self.names = sorted({name or "someone" for name in names})
-        super().__init__(f"Meanwhile {' and '.join(self.names)} changed {what}. Nothing was changed.")
+        super().__init__(f"Meanwhile {' and '.join(self.names)} changed {what}.")
 
 
 def once(smear: Smear, edit: UUID, asked: list[Any], apply: Callable[[Smear], list[int]], *, by: User) -> Smear:
@@ -109,7 +109,7 @@ def _take(candidates: QuerySet[Cell], seen: Mapping[int, int], by: User) -> list
     if len(cells) < len(seen):
         raise Conflict("Some of these cells are no longer part of this smear. Nothing was changed.")
     if others := [cell.changed_by for cell in cells if cell.version != seen[cell.pk]]:
-        raise Overtaken(others, "some of these cells")
+        raise Overtaken(others, "this cell" if len(seen) == 1 else "some of these cells")
     Cell.objects.filter(pk__in=seen).update(version=F("version") + 1, changed_by=by.username)
     return cells
 
