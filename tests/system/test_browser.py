@@ -1,6 +1,7 @@
 """The product in Chromium, on `wbcportal up --demo`."""
 
 import csv
+import json
 import re
 
 import pytest
@@ -76,6 +77,18 @@ def test_samples_are_seeded_into_the_demo_as_smears_that_are_not_synthetic(demo)
     assert demo.run("token", "staff").returncode == 0  # only the demo runs, so it is meant
 
 
+def test_the_demo_has_a_named_laboratory_and_a_signed_history(demo):
+    database = demo.folder / "demo/wbcportal.sqlite3"
+    wait_for(lambda: query(database, "SELECT 1 FROM smears_smear WHERE accession LIKE 'SAMPLE-%'"))  # seeded last
+    reports = [
+        json.loads(text) for (text,) in query(database, "SELECT snapshot FROM smears_report ORDER BY id LIMIT 3")
+    ]
+    assert [report["flags"]["aml"] for report in reports] == ["aml_suspected", "no_blasts_seen", "no_blasts_seen"]
+    assert reports[0]["patient"] == reports[2]["patient"]
+    assert all("Demo haematology laboratory" in str(report) for report in reports)
+    assert not query(database, "SELECT 1 FROM smears_call JOIN smears_report USING (smear_id) WHERE closed_at IS NULL")
+
+
 @pytest.mark.parametrize("images", ["drawn", pytest.param("real", marks=needs_real_images)])
 def test_a_leukaemic_smear_from_upload_to_export(demo, sign_in, tmp_path, images):
     folder = DATA / "hopkins/test/Patient_17"
@@ -109,6 +122,8 @@ def test_a_leukaemic_smear_from_upload_to_export(demo, sign_in, tmp_path, images
         button(region(pathologist, "Possible blasts"), "Select all").click()
         button(region(pathologist, "Relabel"), "Blast").click()
     dialog = open_signing(pathologist)
+    expect(dialog).to_contain_text("Comment on the referral and your decision, and on the short count")
+    expect(dialog).to_contain_text("As Demo pathologist, you sign that the report is reviewed and released.")
     dialog.get_by_label("Whom you phoned").fill("The ward")
     dialog.get_by_label("Reached, and read back").check()
     dialog.get_by_label("Confirm: AML suspected").check()
@@ -133,7 +148,8 @@ def test_a_leukaemic_smear_from_upload_to_export(demo, sign_in, tmp_path, images
     with admin.expect_download() as download:
         admin.get_by_role("link", name="Download de-identified CSV").click()
     text = download.value.path().read_text(encoding="utf-8-sig")
-    assert ("aml_suspected", "confirm") in {(r["conclusion"], r["verdict"]) for r in csv.DictReader(text.splitlines())}
+    verdicts = [(row["conclusion"], row["verdict"]) for row in csv.DictReader(text.splitlines())]
+    assert verdicts.count(("aml_suspected", "confirm")) > 1  # one is of the demo's history
     assert "Müller" not in text
     admin.get_by_role("link", name="Audit trail").click()
     expect(admin.get_by_role("row", name="Blast to Plasma cell").first).to_contain_text("pathologist")

@@ -1,15 +1,19 @@
-"""The demo's users and smears. They go in through the same actions and workers as any others."""
+"""The demo's users, laboratory and smears. They go in through the same actions and workers as any others."""
 
 import io
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest
 from django.utils import timezone
 
 from analysis.datasets import Sample
@@ -18,9 +22,13 @@ from analysis.results import Layout
 from wbcportal.accounts.actions import add_user, set_password
 from wbcportal.accounts.models import Role, User
 from wbcportal.audit.trail import COMMAND_LINE
-from wbcportal.smears import registration, search, uploads
+from wbcportal.lab.models import Site
+from wbcportal.review.attesting import Signer
+from wbcportal.review.signing import sign
+from wbcportal.smears import calls, registration, search, uploads
 from wbcportal.smears.changes import Conflict
-from wbcportal.smears.models import Patient, Sex, Smear, Status
+from wbcportal.smears.models import Patient, Sex, Smear, Status, Verdict
+from wbcportal.smears.reassessing import change_settings
 
 File = tuple[str, bytes]
 SAMPLE_SIZE = 100  # images for a source that names no patients
@@ -34,6 +42,8 @@ class Case:
     sex: Sex
     layout: Layout
     counts: dict[str, int]  # none: the unusable images
+    ago: timedelta = timedelta(minutes=45)  # since its collection
+    comment: str = ""  # of its signer
 
 
 NORMAL = {
@@ -60,6 +70,16 @@ CASES = [
     Case("Left shift", 17.5, date(1971, 11, 23), Sex.MALE, Layout.SINGLE_CELLS, LEFT_SHIFT),
     Case("Unusable", 7.1, date(1994, 1, 9), Sex.FEMALE, Layout.FIELDS, {}),
 ]
+REMISSION = {"segmented_neutrophil": 68, "lymphocyte": 31, "monocyte": 8, "eosinophil": 1}
+FOLLOWED = (date(1966, 8, 30), Sex.FEMALE, Layout.FIELDS)
+HISTORY = [  # signed in this order; cases of one name are one patient's
+    Case("Follow-up", 21.3, *FOLLOWED, AML, timedelta(63), "Blasts are present. Flow cytometry is advised."),
+    Case("Infection", 15.2, date(1949, 2, 17), Sex.MALE, Layout.FIELDS, LEFT_SHIFT, timedelta(30), "Left shift."),
+    Case("Follow-up", 5.4, *FOLLOWED, REMISSION, timedelta(7), "No blasts seen after treatment."),
+]
+LABORATORY = {"name": "Demo haematology laboratory", "address": "1 Example Street, Exampleton"}
+PHONED = {"recipient": "Demo clinic's doctor", "reached": True, "read_back": True}
+REFUSALS = (Conflict, PermissionDenied, ValidationError)  # a visitor may have changed the smears or the users
 
 
 def seed_users() -> dict[str, str]:
@@ -74,16 +94,27 @@ def seed_users() -> dict[str, str]:
     return passwords
 
 
-def seed_smears(samples: list[Sample]) -> Iterator[None]:
-    """Adds those that are missing, and completes one that was cut short. It pauses after each file."""
+def name_laboratory() -> None:
+    assert settings.DEMO
+    if not Site.current().name:
+        with suppress(*REFUSALS):
+            change_settings(LABORATORY, by=User.objects.get(username=Role.ADMIN))
+
+
+def seed_smears(samples: list[Sample], passwords: dict[str, str]) -> Iterator[None]:
+    """Adds those that are missing, and completes one that was cut short. It pauses after each file, and as it waits.
+
+    The worklist's come first, so that nobody waits for the history.
+    """
     assert settings.DEMO
     for number, case in enumerate(CASES, 1):
-        patient = {"family_name": "Synthetic", "given_name": case.name, "birth_date": case.born, "sex": case.sex}
-        if smear := _smear(f"DEMO-{number}", patient, wbc=case.wbc, synthetic=True):
-            files = list(_draw(case, number))
-            yield from _upload(smear, len(files), files)
+        yield from _seed(case, number)
+    for number, case in enumerate(HISTORY, len(CASES) + 1):
+        with suppress(*REFUSALS):
+            yield from _seed(case, number)
+            yield from _sign(f"DEMO-{number}", case.comment, passwords)
     for name, paths in _smears_of(samples).items():
-        if smear := _smear(f"SAMPLE-{name}", {"family_name": "Sample", "given_name": name}):
+        if smear := _smear(f"SAMPLE-{name}", f"P-SAMPLE-{name}", {"family_name": "Sample", "given_name": name}):
             yield from _upload(smear, len(paths), ((path.name, path.read_bytes()) for path in paths))
 
 
@@ -91,16 +122,36 @@ def _staff() -> User:
     return User.objects.get(username=Role.STAFF)
 
 
-def _smear(accession: str, details: dict, wbc: float | None = None, synthetic: bool = False) -> Smear | None:
+def _seed(case: Case, number: int) -> Iterator[None]:
+    first = [each.name for each in CASES + HISTORY].index(case.name) + 1
+    patient = {"family_name": "Synthetic", "given_name": case.name, "birth_date": case.born, "sex": case.sex}
+    if smear := _smear(f"DEMO-{number}", f"P-DEMO-{first}", patient, case.ago, wbc=case.wbc, synthetic=True):
+        files = list(_draw(case, number))
+        yield from _upload(smear, len(files), files)
+
+
+def _sign(accession: str, comment: str, passwords: dict[str, str]) -> Iterator[None]:
+    smears = Smear.objects.filter(accession=accession, synthetic=True, refiled_from=None)  # not a visitor's
+    while smears.filter(status=Status.ANALYSING).exists():
+        time.sleep(0.2)
+        yield
+    for smear in smears.filter(status=Status.READY):
+        user = User.objects.get(username=Role.PATHOLOGIST)
+        signer = Signer(user, passwords[Role.PATHOLOGIST], smear.revision, HttpRequest())
+        call = PHONED if calls.untried(smear).exists() else None
+        sign(smear, signer, flag_decision=Verdict.CONFIRM, comment=comment, call=call)
+
+
+def _smear(accession: str, mrn: str, details: dict, ago: timedelta = Case.ago, **order: Any) -> Smear | None:
     """The smear, if it still needs its files."""
     if smear := Smear.objects.filter(accession=accession).first():
         short = smear.status == Status.EMPTY or (smear.is_open and smear.uploads.filter(settled=False).exists())
         return smear if short else None
-    patient = Patient.objects.filter(mrn_key=search.key(f"P-{accession}")).first()
-    patient = patient or registration.register_patient(mrn=f"P-{accession}", **details, by=_staff())
-    collected = timezone.now() - timedelta(minutes=45)
+    patient = Patient.objects.filter(mrn_key=search.key(mrn)).first()
+    patient = patient or registration.register_patient(mrn=mrn, **details, by=_staff())
+    collected = timezone.now() - ago
     return registration.register_smear(
-        patient, accession=accession, collected_at=collected, wbc=wbc, synthetic=synthetic, **ORDER, by=_staff()
+        patient, accession=accession, collected_at=collected, **ORDER, **order, by=_staff()
     )
 
 

@@ -113,7 +113,7 @@ class Command(PortalCommand):
             if settings.DEMO:
                 from wbcportal.ops import demo
 
-                for _ in demo.seed_smears(samples):
+                for _ in demo.seed_smears(samples, self.passwords):
                     supervisor.tend()
             while True:
                 supervisor.tend()
@@ -125,7 +125,9 @@ class Command(PortalCommand):
         if settings.DEMO:
             from wbcportal.ops import demo
 
-            rows = "".join(f"  {name:<12} {password}\n" for name, password in demo.seed_users().items())
+            self.passwords = demo.seed_users()
+            demo.name_laboratory()
+            rows = "".join(f"  {name:<12} {password}\n" for name, password in self.passwords.items())
             return f"Demo sign-ins (user name, password), new at each start:\n{rows}\n"
         if not User.objects.exists():
             return f"Make the first user at this one-time link:\n  {installation.first_user_link()}\n\n"
