@@ -42,9 +42,8 @@ _ADULTS = {
     "neutrophils": (2, 7),
     "lymphocytes": (1, 3),
     "monocytes": (0.2, 1),
-    # The textbooks' lower limit of 0.02 is less than one cell in a hundred, and a healthy count often has none.
-    "eosinophils": (0, 0.5),
-    "basophils": (0, 0.1),
+    "eosinophils": (0.02, 0.5),
+    "basophils": (0.02, 0.1),
 }
 
 

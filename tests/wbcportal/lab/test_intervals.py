@@ -59,12 +59,6 @@ def test_a_value_at_its_limit_is_inside_and_one_beyond_is_flagged(staff):
     assert staff.smear(staff.counted({"lymphocyte": 100}))["flags"]["notable"] == []  # no WBC, no absolutes
 
 
-def test_a_count_without_eosinophils_or_basophils_is_not_low(staff):
-    state = staff.smear(staff.counted({"segmented_neutrophil": 64, "lymphocyte": 30, "monocyte": 6}, wbc=7))
-    assert state["flags"]["notable"] == []
-    assert [line(state, key)["text"]["reference"] for key in ("eosinophils", "basophils")] == ["0–0.5", "0–0.1"]
-
-
 @pytest.mark.parametrize(("born", "flagged"), [("2024-02-24", False), ("2024-02-23", True), (None, True)])
 def test_nucleated_red_cells_are_flagged_after_the_first_week(staff, born, flagged):
     smear = staff.counted(NORMAL | {"nrbc": 2}, patient=staff.patient(birth_date=born))
