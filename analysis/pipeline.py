@@ -15,7 +15,7 @@ from analysis.flags import Summary, summarise
 from analysis.folders import image_files
 from analysis.imaging import admission
 from analysis.imaging.decoding import Picture, Refused, decode
-from analysis.imaging.quality import BLAST_UNCOUNTED, MAY_SHOW_BLAST, caveat
+from analysis.imaging.quality import BLAST_UNCOUNTED, caveat
 from analysis.imaging.scale import NO_SCALE, calibrate
 from analysis.imaging.survey import SURVEY_SIDE, survey
 from analysis.methods import Method
@@ -93,6 +93,7 @@ class ImageResult:
     screen: float | None = None  # as in `Findings`
     source: Source | None = field(default=None, repr=False, compare=False)  # by default, the file at `path`
     slide: SlideCount | None = None  # if it is a whole slide; its `cells` are then those of all its regions
+    may_show_blast: bool = False  # as in `Findings`
 
     def picture(self, enough: float = math.inf) -> Picture:
         """Decode the page again; results hold no pixels. Raises Refused."""
@@ -171,8 +172,7 @@ def analyse(
     refused = len({image.source for image in images if image.status == "refused"})
     unfinished = f"{refused} of {len(files)} files could not be read" if refused else None
     regions = [found for image in images if image.slide for found in image.slide.findings.values()]
-    problems = [image.message for image in images] + [found.problem for found in regions]
-    if any(problem and problem.endswith(MAY_SHOW_BLAST) for problem in problems):
+    if any(image.may_show_blast for image in images) or any(found.may_show_blast for found in regions):
         unfinished = BLAST_UNCOUNTED
     images = _with_repeats([_as_selected(image, selected) for image in images])
     cells = [cell for image in images for cell in image.cells if cell not in image.repeats]
@@ -215,10 +215,11 @@ def _examine_page(
         findings = examine(method, picture, image.survey, calibration)
     except Refused as refusal:  # the file changed since its survey
         return _refused(image, refusal)
+    examined = partial(replace, image, calibration=calibration)
     if findings.problem:
-        return replace(image, status="unusable", message=findings.problem, calibration=calibration)
+        return examined(status="unusable", message=findings.problem, may_show_blast=findings.may_show_blast)
     message = caveat(calibration, image.survey.softer_blur) if calibration else None
-    return replace(image, message=message, calibration=calibration, cells=findings.cells, screen=findings.screen)
+    return examined(message=message, cells=findings.cells, screen=findings.screen)
 
 
 def _count_slide(method: Method, target: int, image: ImageResult) -> ImageResult:

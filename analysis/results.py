@@ -89,3 +89,4 @@ class Findings:
     cells: list[Cell]
     problem: str | None = None  # set when the image is unusable: the reason, and what to do
     screen: float | None = None  # the AML screen's probability that the image is cancerous; positive from 0.5
+    may_show_blast: bool = False  # though it is unusable

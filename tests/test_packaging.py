@@ -26,7 +26,7 @@ def test_the_wheel_holds_the_code_the_weights_the_templates_and_the_static_files
     with ZipFile(built) as wheel:
         held = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert held == {place + path.as_posix() for folder, place in PLACES.items() for path in files(folder)}
-    assert {"analysis/weights/cellnet/cell.onnx", "wbcportal/templates/base.html", "wbcportal/static/icon.svg"} <= held
+    assert {"analysis/weights/cellnet/wide.onnx", "wbcportal/templates/base.html", "wbcportal/static/icon.svg"} <= held
 
 
 def test_every_library_that_the_product_imports_is_declared():

@@ -42,6 +42,9 @@ def main() -> None:
         _run(sys.argv[1:] if sys.argv[1:] not in ([], ["help"]) else ["--help"])
     except KeyboardInterrupt:
         sys.exit(130)
+    except BrokenPipeError:  # as under `head`; Python would try once more to write, as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
 
 
 def _run(arguments: list[str]) -> None:

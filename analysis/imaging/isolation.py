@@ -19,6 +19,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+# Or glibc hands a small image's memory back, and each of its pages has to be fetched again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**22), "MALLOC_TRIM_THRESHOLD_": str(2**24)}
 
 _slots = threading.BoundedSemaphore(4)
 _idle: list["_Child"] = []
@@ -30,12 +32,13 @@ class Died(Exception):
 
 class _Child:
     def __init__(self) -> None:
+        path = os.pathsep.join(map(os.path.abspath, sys.path))
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,  # it ends when this closes, as it does even if the parent is killed
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # codecs quote a file's metadata, which may name a patient
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=os.environ | _ONE_THREAD | _KEEP_MEMORY | {"PYTHONPATH": path},
         )
         self.ready = False
 

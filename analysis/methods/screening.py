@@ -39,7 +39,7 @@ def examine(method: Method, picture: Picture, seen: Survey, calibration: Calibra
 
 
 def _unusable(problem: str, suspect: bool) -> Findings:
-    return Findings([], f"{problem} {quality.MAY_SHOW_BLAST}" if suspect else problem)
+    return Findings([], f"{problem} {quality.MAY_SHOW_BLAST}" if suspect else problem, may_show_blast=suspect)
 
 
 def _shows_blast(findings: Findings) -> bool:

@@ -1,6 +1,8 @@
 import argparse
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -84,3 +86,10 @@ def test_a_path_without_images_is_an_error(analyze, tmp_path, name, cause):
     status, message = analyze(tmp_path / name)
     assert status == 2
     assert cause in message
+
+
+def test_a_reader_that_stops_early_gets_no_traceback(normal):
+    command = [sys.executable, "-m", "wbcportal", "analyze", normal / "00.jpg"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

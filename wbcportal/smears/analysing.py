@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from analysis import methods, pipeline
 from analysis.differential import interval
-from analysis.imaging.quality import MAY_SHOW_BLAST
 from analysis.results import Calibration, Layout, Survey
 from wbcportal import __version__
 from wbcportal.jobs import queue
@@ -97,7 +96,7 @@ def _examine(job: Job, smear: Smear, method: methods.Method, calibrations: dict[
         image.failed, image.second_run = image not in examined.findings, None
         if findings := examined.findings.get(image):
             image.analysed, image.problem, image.screen = True, findings.problem or "", findings.screen
-            image.may_show_blast = image.problem.endswith(MAY_SHOW_BLAST)
+            image.may_show_blast = findings.may_show_blast
             image.calibration = calibration and asdict(calibration)
     with queue.saving(job) as smear:
         if smear.takes_images:

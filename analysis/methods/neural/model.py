@@ -1,4 +1,4 @@
-"""A model folder: two networks for ONNX Runtime, their calibration, and the look of familiar cells."""
+"""A model folder: the networks for ONNX Runtime, their calibration, and the look of familiar cells."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from analysis.labels import Label
 
 SHIPPED = Path(__file__).parents[2] / "weights" / "cellnet"
 SETTINGS, CELL, FINDER, FAMILIAR = "settings.json", "cell.onnx", "finder.onnx", "familiar.npz"
-REFERENCE = "reference.npz"
+WIDE, REFERENCE = "wide.onnx", "reference.npz"
 FORMAT = 1
 UNCALIBRATED = "uncalibrated"  # the version while a model is still being made
 

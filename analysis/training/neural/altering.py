@@ -11,7 +11,9 @@ from scipy.ndimage import uniform_filter1d
 from analysis.imaging.arrays import GLASS, Mask, Plane, Rgb
 from analysis.imaging.colour import density
 from analysis.imaging.shapes import grown
-from analysis.methods.window import PIXELS
+from analysis.methods.scene import SEARCH_MICRONS
+from analysis.methods.window import MICRONS_PER_PIXEL, PIXELS
+from analysis.training.neural import dirt
 from analysis.training.specimens import Specimen
 from analysis.training.views import view
 
@@ -29,6 +31,8 @@ def altered(specimen: Specimen, ground: Specimen, beside: Sequence[Specimen], rn
         if crude or rng.random() < 0.6:
             specimen = _regrounded(_respread(specimen, rng) if rng.random() < 0.8 else specimen, ground)
         specimen = _redyed(specimen, rng, crude)
+    if rng.random() < (0.06 if specimen.body.any() else 0.55):
+        specimen = _soiled(specimen, rng)
     quick_stains = 0 if crude else 0.08
     seen = view(specimen, rng, off_centre=2, quick_stains=quick_stains, beside=beside if specimen.body.any() else ())
     pixels = _coarsened(seen.window.pixels, rng) if rng.random() < (0.7 if crude else 0.06) else seen.window.pixels
@@ -107,7 +111,27 @@ def _redyed(specimen: Specimen, rng: Generator, crude: bool) -> Specimen:
     stain *= depth[..., None]
     if rng.random() < 0.15:
         stain += cytoplasm[..., None] * (_EOSIN * np.float32(rng.uniform(0, 0.25)))
-    return _with(specimen, (GLASS * np.exp(-stain)).clip(0, 255).astype(np.uint8))
+    return _with(specimen, _light(stain))
+
+
+def _soiled(specimen: Specimen, rng: Generator) -> Specimen:
+    """An empty window gets something in its middle that is no white cell. A cell gets deposit on it or beside it."""
+    stain, zoom, kind = density(specimen.window.pixels), SEARCH_MICRONS / MICRONS_PER_PIXEL, rng.random()
+    if specimen.body.any():
+        stain += dirt.deposit(
+            PIXELS / 2 + rng.uniform(35, 70) * cv2.normalize(rng.normal(size=2), None).ravel(), rng, zoom
+        )
+    elif kind < 0.35:
+        stain += dirt.deposit(PIXELS / 2, rng, zoom)
+    elif kind < 0.55:
+        stain += dirt.clot(PIXELS / 2, rng.uniform(6, 18), rng, zoom)
+    else:
+        stain = dirt.with_young_red_cell(stain, rng)
+    return _with(specimen, _light(stain))
+
+
+def _light(stain: Plane) -> Rgb:
+    return (GLASS * np.exp(-stain)).clip(0, 255).astype(np.uint8)
 
 
 def _mottling(grey: Plane, nucleus: Mask, rng: Generator) -> Plane:

@@ -23,6 +23,7 @@ _FAMILIAR_CELLS = 6000
 _STRANGE_SHARE = 0.01  # of held-out cells, as other laboratories might show them
 _FALSE_ALARMS = {"possible_blast": 0.05, "blast": 0.01, "apl": 0.05}  # shares of smears
 _HEALTHY = ((NEUTROPHILS, 60), (LYMPHOCYTES, 30), ({Label.MONOCYTE}, 6), ({Label.EOSINOPHIL}, 3), ({Label.BASOPHIL}, 1))
+_IN_HEALTH = {label for labels, _ in _HEALTHY for label in labels}
 _APL_POOL = 5  # blasts and promyelocytes in a smear: few, since their mean is then at its least steady
 
 
@@ -61,8 +62,12 @@ def calibrate(
         strangeness=float(np.quantile(strangeness, 1 - _STRANGE_SHARE)),
     )
     ill = leukaemic(material)
-    healthy = [each for each in seen if each.altered and each.row.group not in ill]
-    worst = _worst_blast_odds(network, healthy, rng)
+    healthy = [each for each in seen if each.row.group not in ill]
+    # A smear turns on its worst cell, so one unlucky restaining could set the lines high enough to lose blasts.
+    worst, restained = (
+        _worst_blast_odds(network, [each for each in healthy if each.altered is altered], rng)
+        for altered in (False, True)
+    )
     alarms = {name: float(np.quantile(worst, 1 - _FALSE_ALARMS[name])) for name in ("possible_blast", "blast")}
     apl_line, patients = _apl_line([each for each in seen if each.row.apl is False], rng)
     # These cells come from laboratories that the network knows, so they may raise a threshold but never lower it.
@@ -77,8 +82,9 @@ def calibrate(
         "held_out_cells": len(held_out),
         "held_out_accuracy": round(float(np.mean(right)), 4),
         "resampled_smears": SMEARS,
-        "cells_in_normal_smears": len(healthy),
+        "cells_in_normal_smears": sum(not each.altered and each.row.label in _IN_HEALTH for each in healthy),
         "blast_odds_of_false_alarms": {name: round(value, 3) for name, value in alarms.items()},
+        "restained_smears_referred": float(np.mean(restained >= thresholds.possible_blast)),
         "real_smears_without_apl": patients,
     }
 

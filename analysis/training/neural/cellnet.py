@@ -1,6 +1,6 @@
-"""The per-cell network: a MobileNetV3-Large body, with heads that name, embed and outline the central cell.
+"""The per-cell network: a slimmed MobileNetV3-Large body, with heads that name, embed and outline the central cell.
 
-The body's parameters are named as in timm's `mobilenetv3_large_100`, so that its public weights load as they are.
+The body's parameters are named as in timm's `mobilenetv3_large_100`, so that its public weights load into a WIDE one.
 """
 
 from itertools import pairwise
@@ -23,15 +23,24 @@ CLASSES = tuple(
 )
 EMBEDDING = 384
 
-# Howard et al. 2019, table 1. A stage is its blocks, each (kernel, expanded width, output width, squeezed width).
+
+class Widths(NamedTuple):
+    stages: tuple[tuple[int, ...], ...]  # the expanded width of each block
+    last: int
+
+
+# Howard et al. 2019, table 1. A stage is its blocks, each (kernel, output width, squeezed width).
 _STAGES = (
-    ((3, 64, 24, 0), (3, 72, 24, 0)),
-    ((5, 72, 40, 24), (5, 120, 40, 32), (5, 120, 40, 32)),
-    ((3, 240, 80, 0), (3, 200, 80, 0), (3, 184, 80, 0), (3, 184, 80, 0)),
-    ((3, 480, 112, 120), (3, 672, 112, 168)),
-    ((5, 672, 160, 168), (5, 960, 160, 240), (5, 960, 160, 240)),
+    ((3, 24, 0), (3, 24, 0)),
+    ((5, 40, 24), (5, 40, 32), (5, 40, 32)),
+    ((3, 80, 0),) * 4,
+    ((3, 112, 120), (3, 112, 168)),
+    ((5, 160, 168), (5, 160, 240), (5, 160, 240)),
 )
-_LEVELS = {0: (16, 16), 1: (24, 24), 2: (40, 32), 4: (112, 48), 6: (960, 64)}  # stage: its width, and the decoder's
+WIDE = Widths(((64, 72), (72, 120, 120), (240, 200, 184, 184), (480, 672), (672, 960, 960)), 960)
+# Multiples of 16, to which ONNX Runtime pads them anyway.
+SLIM = Widths(((48, 48), (64, 80, 80), (160, 112, 96, 96), (256, 256), (320, 256, 256)), 448)
+_LEVELS = {0: 16, 1: 24, 2: 32, 4: 48, 6: 64}  # stage: the decoder's width
 
 
 class Outputs(NamedTuple):
@@ -71,20 +80,23 @@ class _Gate(nn.Module):
         return x * functional.hardsigmoid(self.conv_expand(self.conv_reduce(x.mean((2, 3), keepdim=True)).relu()))
 
 
-class _Bottleneck(nn.Module):
-    def __init__(self, inputs: int, shape: tuple[int, int, int, int], stride: int, activation: nn.Module) -> None:
+class Bottleneck(nn.Module):
+    def __init__(
+        self, inputs: int, width: int, shape: tuple[int, int, int], stride: int, activation: nn.Module
+    ) -> None:
         super().__init__()
-        kernel, width, outputs, squeezed = shape
+        kernel, outputs, squeezed = shape
         self.conv_pw, self.bn1 = _convolution(inputs, width), nn.BatchNorm2d(width)
         self.conv_dw, self.bn2 = _convolution(width, width, kernel, stride, width), nn.BatchNorm2d(width)
         self.se = _Gate(width, squeezed) if squeezed else nn.Identity()
         self.conv_pwl, self.bn3 = _convolution(width, outputs), nn.BatchNorm2d(outputs)
         self.activation, self.residual = activation, stride == 1 and inputs == outputs
 
+    def expanded(self, x: Tensor) -> Tensor:
+        return self.activation(_normed(self.conv_dw, self.bn2, self.activation(_normed(self.conv_pw, self.bn1, x))))
+
     def forward(self, x: Tensor) -> Tensor:
-        y = self.activation(_normed(self.conv_pw, self.bn1, x))
-        y = self.activation(_normed(self.conv_dw, self.bn2, y))
-        y = _normed(self.conv_pwl, self.bn3, self.se(y))
+        y = _normed(self.conv_pwl, self.bn3, self.se(self.expanded(x)))
         return x + y if self.residual else y
 
 
@@ -99,51 +111,56 @@ class _First(nn.Module):
 
 
 class _Last(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.conv, self.bn1 = _convolution(160, 960), nn.BatchNorm2d(960)
+        self.conv, self.bn1 = _convolution(160, width), nn.BatchNorm2d(width)
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.hardswish(_normed(self.conv, self.bn1, x))
 
 
 class Body(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, widths: Widths) -> None:
         super().__init__()
         self.conv_stem, self.bn1 = _convolution(3, 16, 3, 2), nn.BatchNorm2d(16)
-        self.blocks, width = nn.ModuleList([nn.Sequential(_First())]), 16
-        for number, shapes in enumerate(_STAGES, 1):
+        self.blocks, inputs = nn.ModuleList([nn.Sequential(_First())]), 16
+        for number, (shapes, expanded) in enumerate(zip(_STAGES, widths.stages, strict=True), 1):
             stage = nn.Sequential()
-            for shape in shapes:
+            for shape, width in zip(shapes, expanded, strict=True):
                 stride = 2 if not len(stage) and number != 4 else 1
-                stage.append(_Bottleneck(width, shape, stride, nn.ReLU() if number < 3 else nn.Hardswish()))
-                width = shape[2]
+                stage.append(Bottleneck(inputs, width, shape, stride, nn.ReLU() if number < 3 else nn.Hardswish()))
+                inputs = shape[1]
             self.blocks.append(stage)
-        self.blocks.append(nn.Sequential(_Last()))
+        self.blocks.append(nn.Sequential(_Last(widths.last)))
 
     def fix_first_stages(self) -> None:
         """Leave them out of further training: they hold few of the weights, and take a quarter of its time."""
         for part in (self.conv_stem, self.bn1, self.blocks[:2]):
             part.requires_grad_(False)
 
-    def forward(self, x: Tensor) -> list[Tensor]:
+    def stem(self, windows: Tensor) -> Tensor:
+        return functional.hardswish(_normed(self.conv_stem, self.bn1, _prepared(windows)))
+
+    def forward(self, windows: Tensor) -> list[Tensor]:
         """The feature maps at each halving of the size."""
-        x, maps = functional.hardswish(_normed(self.conv_stem, self.bn1, x)), []
+        x, maps = self.stem(windows), []
         for stage in self.blocks:
             maps.append(x := stage(x))
         return [maps[stage] for stage in _LEVELS]
 
 
 class CellNet(nn.Module):
-    """Takes [n, 3, 160, 160] windows in which glass is 1."""
+    """Takes uint8 [n, 160, 160, 3] windows."""
 
-    def __init__(self) -> None:
+    def __init__(self, body: Widths = SLIM) -> None:
         super().__init__()
-        self.body = Body()
-        self.embed = nn.Sequential(nn.Linear(960, EMBEDDING), nn.LayerNorm(EMBEDDING))
+        self.body = Body(body)
+        self.embed = nn.Sequential(nn.Linear(body.last, EMBEDDING), nn.LayerNorm(EMBEDDING))
         self.name, self.apl = nn.Linear(EMBEDDING, len(CLASSES)), nn.Linear(EMBEDDING, 1)
-        self.side = nn.ModuleList(nn.Conv2d(*widths, 1) for widths in _LEVELS.values())
-        widths = [width for _, width in _LEVELS.values()]
+        widths = list(_LEVELS.values())
+        self.side = nn.ModuleList(
+            nn.Conv2d(*each, 1) for each in zip((16, 24, 40, 112, body.last), widths, strict=True)
+        )
         self.up = nn.ModuleList(
             nn.Sequential(
                 _convolution(wide, wide, 3, groups=wide), _convolution(wide, slim), nn.BatchNorm2d(slim), nn.ReLU()
@@ -156,7 +173,7 @@ class CellNet(nn.Module):
         )
 
     def forward(self, windows: Tensor) -> Outputs:
-        maps = self.body(_prepared(windows))
+        maps = self.body(windows)
         embedding = self.embed(maps[-1][:, :, 1:4, 1:4].mean((2, 3)))
         y = self.side[-1](maps[-1])
         for level in reversed(range(len(self.up))):
@@ -169,8 +186,12 @@ class CellNet(nn.Module):
 
 
 def _prepared(windows: Tensor) -> Tensor:
-    """Makes the deepest stain near the middle equally dark in every window, then centres as for ImageNet."""
-    stain = density(windows)
-    deepest = functional.avg_pool2d(stain[:, :, 32:128, 32:128].mean(1, keepdim=True), 8, 4).amax((2, 3), keepdim=True)
-    levelled = (stain * (-1.3 / deepest.clamp(min=0.25))).exp()
-    return ((levelled * (GLASS / 255) - 0.45) / 0.226).contiguous(memory_format=torch.channels_last)
+    """Makes the deepest stain near the middle equally dark in every window, then centres as for ImageNet.
+
+    Logarithms are slow, so it takes one for each pixel of the middle, and looks the result up for the 256 levels.
+    """
+    planes = windows.permute(0, 3, 1, 2)
+    red, green, blue = (planes[:, :, 32:128, 32:128].float() / GLASS).clamp(0.02, 1.05).split(1, 1)
+    deepest = functional.avg_pool2d(functional.avg_pool2d((red * green * blue).log(), 4), 2, 1).amin((2, 3)) / -3
+    levels = (density(torch.arange(256, device=windows.device) / GLASS) * (-1.3 / deepest.clamp(min=0.25))).exp()
+    return ((levels * (GLASS / 255) - 0.45) / 0.226).gather(1, planes.flatten(1).long()).view(planes.shape)

@@ -20,7 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="shipped",
         help="go on from the shipped networks, or begin from ImageNet weights at huggingface.co (default: %(default)s)",
     )
-    parser.add_argument("--views", type=int, default=128_000, metavar="N", help="of cells (default: %(default)s)")
+    parser.add_argument(
+        "--views", type=int, default=128_000, metavar="N", help="of cells, for each cell network (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--keep-wide", action="store_true", help="keep the shipped wide network, and tune only the slim one"
+    )
     parser.add_argument(
         "--finder-views",
         type=int,
@@ -39,7 +44,7 @@ def train(samples: Sequence[Sample], options: argparse.Namespace) -> list[str]:
     from analysis.datasets import read_diagnoses
     from analysis.training.neural import recipe
 
-    plan = recipe.Plan(options.start, options.views, options.finder_views, options.seed)
+    plan = recipe.Plan(options.start, options.views, options.keep_wide, options.finder_views, options.seed)
     settings = recipe.train(samples, read_diagnoses(options.data), options.out, plan, max(options.jobs, 1))
     shutil.rmtree(options.out / recipe.WORK)
     cells, record = settings["training"]["cells"], settings["calibration"]

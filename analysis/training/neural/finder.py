@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from analysis.imaging.arrays import GLASS
 from analysis.training.neural.cellnet import density
 
 
@@ -12,7 +13,7 @@ def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 
 class FinderNet(nn.Module):
-    """Takes [n, 3, h, w] overviews in which glass is 1, each side a multiple of 8; gives [n, h/4, w/4] logits."""
+    """Takes uint8 [n, h, w, 3] overviews, each side a multiple of 8; gives [n, h/4, w/4] logits."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,7 +24,7 @@ class FinderNet(nn.Module):
         nn.init.constant_(last.bias, -4)  # type: ignore[arg-type]
 
     def forward(self, overviews: Tensor) -> Tensor:
-        stain = density(overviews)
+        stain = density(overviews.permute(0, 3, 1, 2).float() / GLASS)
         grey = stain.mean(1, keepdim=True)
         hue = (stain - grey) / (grey.clamp(min=0) + 0.15)  # the same for a pale stain as for a deep one
         fine = self.fine(torch.cat([stain, 2 * hue], 1))

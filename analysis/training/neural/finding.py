@@ -16,6 +16,7 @@ from analysis.labels import Label
 from analysis.methods.neural.finder import STRIDE, Finder, peaks
 from analysis.methods.scene import SEARCH_MICRONS
 from analysis.methods.window import MICRONS_PER_PIXEL, PIXELS
+from analysis.training.neural import dirt
 from analysis.training.neural.fitting import Batch
 from analysis.training.neural.material import Material, Overview
 from analysis.training.views import photographed, stained
@@ -40,7 +41,7 @@ class Finding:
         if rng.random() < 0.4:
             field.mottle(rng)
         for _ in range(rng.integers(1, 4) if rng.random() < 0.4 else 0):
-            (field.add_deposit if rng.random() < 0.4 else field.add_clot)(rng)
+            field.add_dirt(rng)
         for _ in range(rng.integers(6) if self._platelets and rng.random() < 0.4 else 0):
             self._paste(field, rng.choice(self._platelets), zoom * rng.uniform(0.4, 1), rng)
         depth = rng.uniform(0.4, 1) if rng.random() < 0.4 else 1  # some stains leave nuclei no darker than red cells
@@ -61,7 +62,7 @@ class Finding:
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         """A focal loss on soft targets (Li et al. 2020), since nearly every place is plainly empty."""
-        logits, wanted = network(batch["overview"].permute(0, 3, 1, 2) / GLASS).float(), batch["peaks"]
+        logits, wanted = network(batch["overview"]).float(), batch["peaks"]
         wrong = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
         return 100 * (wrong * (logits.sigmoid() - wanted).abs().clamp(min=1e-4) ** 1.5).mean()
 
@@ -125,31 +126,18 @@ class _Field:
         gaps = np.linalg.norm(np.reshape(self.centres, (-1, 2)) - place, axis=1) / (radius + np.array(self.radii))
         return (place[0], place[1]) if (gaps > 0.8).all() and place.min() > -4 and place.max() < PIXELS + 4 else None
 
-    def add_deposit(self, rng: Generator) -> None:
-        """A ragged cloud of precipitated dye, or of dust."""
-        cloud, middle = np.zeros(_SIZE, np.float32), rng.uniform(0, PIXELS, 2)
-        specks = np.cumsum(rng.normal(0, rng.uniform(0.5, 2), (rng.integers(5, 80), 2)), axis=0)
-        for x, y in (middle + specks + rng.normal(0, rng.uniform(0, 6), specks.shape)).astype(int).tolist():
-            cv2.circle(cloud, (x, y), int(rng.integers(3)), (rng.uniform(0.4, 1.2),), cv2.FILLED)
-        dye = rng.uniform([0.6, 1, 0.3], [1.2, 1.6, 1.1]).astype(np.float32)
-        self.stain += cv2.GaussianBlur(cloud, (0, 0), rng.uniform(0.5, 1.2))[..., None] * dye
-
-    def add_clot(self, rng: Generator) -> None:
-        """A solid, jagged lump of dye or dirt, as large and as dark as a nucleus."""
-        radius, corners = rng.uniform(5, 20), int(rng.integers(9, 30))
-        if (place := self.free_place(1.5 * radius, rng)) is None:
-            return
-        turns = np.sort(rng.uniform(0, 2 * np.pi, corners))
-        ring = place + (radius * rng.uniform(0.35, 1.3, corners) * [np.cos(turns), np.sin(turns)]).T
-        lump = cv2.fillPoly(np.zeros(_SIZE, np.float32), [ring.astype(np.int32)], (rng.uniform(0.7, 1.8),))
-        lump = cv2.GaussianBlur(lump * _noise(rng, 50, 0.3), (0, 0), rng.uniform(0.5, 1.8))
-        self.stain += lump[..., None] * rng.uniform([0.7, 1.1, 0.3], [1.5, 1.7, 1.1]).astype(np.float32)
+    def add_dirt(self, rng: Generator) -> None:
+        if rng.random() < 0.4:
+            self.stain += dirt.deposit(rng.uniform(0, PIXELS, 2), rng)
+        elif place := self.free_place(1.5 * (radius := rng.uniform(5, 20)), rng):
+            self.stain += dirt.clot(np.array(place), radius, rng)
 
     def mottle(self, rng: Generator) -> None:
         """Some red cells are darker than their neighbours, and young ones are bluer."""
         bluer = (
             1
-            + np.array([rng.uniform(0, 2), 1, rng.uniform(-0.3, 1)], np.float32) * (_noise(rng, 12, 0.2) - 1)[..., None]
+            + np.array([rng.uniform(0, 2), 1, rng.uniform(-0.3, 1)], np.float32)
+            * (dirt.noise(rng, 12, 0.2) - 1)[..., None]
         )
         self.stain *= bluer.clip(min=0.6)
 
@@ -157,11 +145,6 @@ class _Field:
         """The dim, coloured rim of an eyepiece."""
         depth = np.exp((np.arange(PIXELS) - edge).clip(max=0) / rng.uniform(4, 25)) * rng.uniform(0.2, 1)
         np.swapaxes(self.stain, 0, 1 - axis)[:] += depth[:, None, None] * rng.uniform([0.5, 0.6, -0.1], [1.2, 1.1, 0.9])
-
-
-def _noise(rng: Generator, patches: int, spread: float) -> Plane:
-    """A smooth factor around 1, with so many patches along each side."""
-    return np.asarray(cv2.resize(rng.lognormal(0, spread, (patches, patches)).astype(np.float32), _SIZE), np.float32)
 
 
 def _evened(sources: list[str]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The training loop that both networks share: seeded, resumable, and on a GPU if there is one."""
+"""The training loop that the networks share: seeded, resumable, and on a GPU if there is one."""
 
 import copy
 import math
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -18,6 +18,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset, default_collate
 
 Batch = dict[str, Tensor]
+Net = TypeVar("Net", bound=nn.Module)
 _SAVE_EVERY = 60  # seconds
 
 
@@ -59,7 +60,7 @@ class _Batches(Dataset):
         return default_collate([self._lesson(rng) for _ in range(self._schedule.batch)])
 
 
-def fit(title: str, network: nn.Module, course: Course, schedule: Schedule, checkpoint: Path, jobs: int) -> nn.Module:
+def fit(title: str, network: Net, course: Course, schedule: Schedule, checkpoint: Path, jobs: int) -> Net:
     """The running average of the network's weights, on the CPU. It goes on from `checkpoint` if that exists."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]

@@ -14,12 +14,13 @@ import numpy as np
 
 from analysis.datasets import Sample, smears
 from analysis.imaging.arrays import GLASS, Plane, Rgb
+from analysis.imaging.colour import density
 from analysis.imaging.decoding import decode
 from analysis.labels import BLASTS, Label
 from analysis.methods import load
 from analysis.methods.claims import is_cell_sized
 from analysis.methods.scene import SEARCH_MICRONS, Scene
-from analysis.methods.window import Window
+from analysis.methods.window import PIXELS, Window, from_middle
 from analysis.training.specimens import Example, Specimen, examples, specimen, surveyed
 from analysis.training.workers import Workers
 
@@ -144,9 +145,16 @@ def _empty_windows(scene: Scene, centres: np.ndarray, seen: np.ndarray, seed: in
     for index, (x, y) in enumerate(np.vstack([seen, anywhere]).tolist()):
         if _clear_of(scene, (x, y), centres):
             sighting = observer.look((x, y))
-            if sighting.window.lit.mean() > 0.8 and (index < len(seen) or not observer.is_something(sighting)):
+            # People skip small lymphocytes, so what is dark in a mistaken place may be a nucleus after all.
+            empty = not has_dark_middle(sighting.window) if index < len(seen) else not observer.is_something(sighting)
+            if empty and sighting.window.lit.mean() > 0.8:
                 nothing = np.zeros_like(sighting.body)
                 yield Specimen(sighting.window, nothing, nothing)
+
+
+def has_dark_middle(window: Window) -> bool:
+    green = density(window.pixels)[..., 1]
+    return bool(np.median(green[from_middle(PIXELS) < 2]) > 1.5 * np.quantile(green, 0.8) > 0.3)
 
 
 def _clear_of(scene: Scene, place: tuple[float, float], centres: np.ndarray) -> bool:

@@ -9,7 +9,6 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.imaging.arrays import GLASS
 from analysis.labels import IMMATURE_GRANULOCYTES, LYMPHOCYTES, NEUTROPHILS, Label
 from analysis.methods.neural.naming import meant_by
 from analysis.methods.neural.network import Network
@@ -69,7 +68,7 @@ class Naming:
         index = self.draw(rng, elsewhere=elsewhere)
         row, specimen = self._material.cells[index], self._material.specimen(index)
         if index not in self._taught:
-            answer = self._teacher.ask(specimen.window.pixels)
+            answer = self._teacher.ask(specimen.window.pixels, wide=True)
             self._taught[index] = answer.probabilities, answer.embedding
         taught, embedding = self._taught[index]
         common = row.label is Label.UNCLASSIFIED and taught[CLASSES.index(Label.BLAST)] < _UNSUSPECTED
@@ -86,7 +85,7 @@ class Naming:
         }
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        outputs = network(batch["window"].permute(0, 3, 1, 2) / GLASS)
+        outputs = network(batch["window"])
         classes, apl, embedding, outline = (part.float() for part in outputs)
         chances, say = classes.log_softmax(1), batch["teachers_say"]
         labelled = -0.95 * chances.masked_fill(~batch["fitting"], -torch.inf).logsumexp(1) - 0.05 * chances.mean(1)

@@ -17,7 +17,7 @@ from analysis.methods.neural import model
 from analysis.methods.neural.finder import Finder
 from analysis.methods.neural.network import Network
 from analysis.training.neural import calibration, storage
-from analysis.training.neural.cellnet import CLASSES, EMBEDDING, CellNet
+from analysis.training.neural.cellnet import CLASSES, EMBEDDING, WIDE, CellNet
 from analysis.training.neural.finder import FinderNet
 from analysis.training.neural.finding import Finding
 from analysis.training.neural.fitting import Schedule, fit
@@ -25,17 +25,20 @@ from analysis.training.neural.holding_out import LISTING, held_out_groups
 from analysis.training.neural.material import Material, gather
 from analysis.training.neural.naming import Naming, fitting_classes, lean_to_neutrophils
 from analysis.training.neural.reference import reference
+from analysis.training.neural.slimming import slimmed
 from analysis.training.workers import Workers
 
 WORK = "work"  # the folder, within the model's, from which an interrupted run goes on
 PUBLIC_BODY = "timm/mobilenetv3_large_100.ra_in1k"
 _FEWEST_HELD_OUT = 20
+_SLIMMING_VIEWS = 2000
 
 
 @dataclass(frozen=True)
 class Plan:
     start: str  # "shipped" or "public"
-    views: int  # for the cell network
+    views: int  # for each cell network
+    keep_wide: bool  # the shipped wide network, and so go on from the shipped slim one
     finder_views: int  # 0 keeps the shipped finder
     seed: int
 
@@ -58,14 +61,25 @@ def train(samples: Sequence[Sample], diagnoses: Mapping[str, str], out: Path, pl
 
     torch.manual_seed(plan.seed)
     shipped, course = plan.start == "shipped", Naming(material, learnt, Network())
-    cell, finder = _starting_networks(shipped)
-    batch = 128 if torch.cuda.is_available() else 32
-    schedule = Schedule(plan.views, batch, 3e-4 if shipped else 1.5e-3, plan.seed, keep_statistics=shipped)
-    trained = fit("The cell network", cell, course, schedule, work / "cell.pt", jobs)
+    batch, cell = 128 if torch.cuda.is_available() else 32, CellNet()
+    tuning = Schedule(plan.views, batch, 3e-4, plan.seed, keep_statistics=True)
+    if plan.keep_wide:
+        shutil.copyfile(model.SHIPPED / model.WIDE, out / model.WIDE)
+        storage.restore(cell, model.SHIPPED / model.CELL)
+    else:
+        schedule = tuning if shipped else Schedule(plan.views, batch, 1.5e-3, plan.seed)
+        wide = fit("The wide network", _starting_network(shipped), course, schedule, work / "wide.pt", jobs)
+        rng = np.random.default_rng(plan.seed)
+        cell = slimmed(wide, torch.tensor(np.array([course.lesson(rng)["window"] for _ in range(_SLIMMING_VIEWS)])))
+        storage.save(lean_to_neutrophils(wide), out / model.WIDE)
+    cell.body.fix_first_stages()
+    trained = fit("The cell network", cell, course, tuning, work / "cell.pt", jobs)
     storage.save(lean_to_neutrophils(trained), out / model.CELL)
     if plan.finder_views:
         schedule = Schedule(plan.finder_views, 16, 2e-3 if shipped else 4e-3, plan.seed)
-        finding = Finding(material, images, learnt, Finder())
+        finder, finding = FinderNet(), Finding(material, images, learnt, Finder())
+        if shipped:
+            storage.restore(finder, model.SHIPPED / model.FINDER)
         storage.save(fit("The finder", finder, finding, schedule, work / "finder.pt", jobs), out / model.FINDER)
     else:
         shutil.copyfile(model.SHIPPED / model.FINDER, out / model.FINDER)
@@ -82,7 +96,7 @@ def finish(out: Path, material: Material, course: Naming, held_out: Sequence[int
     network = Network(out)
     network.familiar = calibration.familiar(network, material, course, rng)
     thresholds, record = calibration.calibrate(network, material, course, held_out, rng)
-    digest = hashlib.sha256(b"".join((out / name).read_bytes() for name in (model.CELL, model.FINDER)))
+    digest = hashlib.sha256(b"".join((out / name).read_bytes() for name in (model.CELL, model.WIDE, model.FINDER)))
     version = f"cellnet-{digest.hexdigest()[:8]}"
     network.version, network.thresholds = version, thresholds
     reference(network, storage.head(out / model.CELL), material, course, held_out, rng).save(out)
@@ -98,19 +112,18 @@ def _claim(work: Path, plan: Plan, samples: Sequence[Sample]) -> None:
     stamp.write_text(run)
 
 
-def _starting_networks(shipped: bool) -> tuple[CellNet, FinderNet]:
-    cell, finder = CellNet(), FinderNet()
+def _starting_network(shipped: bool) -> CellNet:
+    wide = CellNet(WIDE)
     if shipped:
-        storage.restore(cell, model.SHIPPED / model.CELL)
-        cell.body.fix_first_stages()
-        storage.restore(finder, model.SHIPPED / model.FINDER)
+        storage.restore(wide, model.SHIPPED / model.WIDE)
+        wide.body.fix_first_stages()
     else:
         from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file
 
         public = load_file(hf_hub_download(PUBLIC_BODY, "model.safetensors"))
-        cell.body.load_state_dict({name: public[name] for name in cell.body.state_dict()})
-    return cell, finder
+        wide.body.load_state_dict({name: public[name] for name in wide.body.state_dict()})
+    return wide
 
 
 def _write(

@@ -10,9 +10,8 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from onnxscript import optimizer
-from torch import Tensor, nn
+from torch import nn
 
-from analysis.imaging.arrays import GLASS
 from analysis.methods.window import PIXELS
 from analysis.training.neural.cellnet import Outputs
 from analysis.training.neural.finder import FinderNet
@@ -21,24 +20,13 @@ _HALF = ".half"
 _SMALL = 2000  # numbers; smaller tensors, the batch norms' among them, keep their full precision
 
 
-class _FromBytes(nn.Module):
-    """Takes uint8 [n, h, w, 3] pixels, as the product has them."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return self.network(pixels.permute(0, 3, 1, 2).float() / GLASS)
-
-
 def save(network: nn.Module, path: Path) -> None:
     finder = isinstance(network, FinderNet)
     sides = {1: 8 * torch.export.Dim("rows", max=4096), 2: 8 * torch.export.Dim("columns", max=4096)}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            _FromBytes(network).eval(),
+            network.eval(),
             (torch.zeros(1, PIXELS, PIXELS, 3, dtype=torch.uint8),),
             input_names=["overview" if finder else "windows"],
             output_names=["peaks"] if finder else list(Outputs._fields),
@@ -65,14 +53,15 @@ def restore(network: nn.Module, path: Path) -> None:
     stored = _weights(path)
     for name, values in network.state_dict().items():
         if values.is_floating_point():
-            values.copy_(torch.tensor(stored[f"network.{name}"]))
+            values.copy_(torch.tensor(stored[name]))
 
 
 def head(path: Path) -> np.ndarray:
     """The cell network's last layer, [d + 1, classes], with its bias as the last row."""
     stored = _weights(path)
-    return np.vstack([stored["network.name.weight"].T, stored["network.name.bias"]]).astype(np.float32)
+    return np.vstack([stored["name.weight"].T, stored["name.bias"]]).astype(np.float32)
 
 
 def _weights(path: Path) -> dict[str, np.ndarray]:
-    return {each.name.removesuffix(_HALF): numpy_helper.to_array(each) for each in onnx.load(path).graph.initializer}
+    stored = onnx.load(path).graph.initializer  # some shipped files hold the network within a wrapper
+    return {each.name.removeprefix("network.").removesuffix(_HALF): numpy_helper.to_array(each) for each in stored}

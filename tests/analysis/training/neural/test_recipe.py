@@ -21,11 +21,12 @@ if not os.environ.get("CI"):
 
 import torch
 
-from analysis.training.neural import fitting, storage
+from analysis.training.neural import calibration, fitting, storage
 from analysis.training.neural.altering import altered
-from analysis.training.neural.cellnet import CLASSES, CellNet
+from analysis.training.neural.cellnet import CLASSES, SLIM, WIDE, CellNet
 from analysis.training.neural.material import Row
 from analysis.training.neural.naming import Naming
+from analysis.training.neural.slimming import slimmed
 
 
 def train(*arguments):
@@ -46,6 +47,7 @@ def tree(folder, each):
 def test_it_makes_a_calibrated_model_that_the_engine_can_use(tmp_path, capsys, monkeypatch):
     for name, few in (
         ("recipe._FEWEST_HELD_OUT", 3),
+        ("recipe._SLIMMING_VIEWS", 48),
         ("calibration._FAMILIAR_CELLS", 60),
         ("reference._ANCHORS_A_CELL", 1),
         ("reference._CHECKS_A_CELL", 1),
@@ -72,22 +74,52 @@ def test_too_little_data_is_refused_with_the_cause(tmp_path, capsys):
     assert "Add labelled images" in capsys.readouterr().err
 
 
-def test_the_shipped_file_holds_the_network_that_training_goes_on_from():
-    storage.restore(network := CellNet(), model.SHIPPED / model.CELL)
+@pytest.mark.parametrize(("widths", "file"), [(SLIM, model.CELL), (WIDE, model.WIDE)], ids=["slim", "wide"])
+def test_the_shipped_files_hold_the_networks_that_training_goes_on_from(widths, file):
+    storage.restore(network := CellNet(widths), model.SHIPPED / file)
     window = np.random.default_rng(0).integers(60, 245, (20, 20, 3), np.uint8).repeat(8, 0).repeat(8, 1)
     with torch.no_grad():
-        embedding = network.eval()(torch.tensor(window).permute(2, 0, 1)[None] / 245).embedding[0]
-    np.testing.assert_allclose(embedding, Network().ask(window).embedding, atol=2e-3)
+        embedding = network.eval()(torch.tensor(window)[None]).embedding[0]
+    np.testing.assert_allclose(embedding, Network().ask(window, wide=widths is WIDE).embedding, atol=2e-3)
 
 
 def test_training_with_fixed_statistics_computes_what_the_product_does():
     storage.restore(network := CellNet(), model.SHIPPED / model.CELL)
-    windows = torch.rand(2, 3, 20, 20, generator=torch.manual_seed(0)).repeat_interleave(8, 2).repeat_interleave(8, 3)
+    windows = torch.tensor(
+        np.random.default_rng(0).integers(256, size=(2, 20, 20, 3), dtype=np.uint8).repeat(8, 1).repeat(8, 2)
+    )
     expected = network.eval()(windows)
     for layer in network.train().modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.eval()
     torch.testing.assert_close(network(windows), expected, atol=2e-3, rtol=1e-3)
+
+
+@pytest.mark.slow
+def test_a_slimmed_network_outlines_and_embeds_other_cells_as_the_wide_one_does():
+    storage.restore(wide := CellNet(WIDE), model.SHIPPED / model.WIDE)
+    views = [altered(round_cell(), round_cell(), [], np.random.default_rng(seed)) for seed in range(72)]
+    windows = torch.tensor(np.array([each.window.pixels for each in views]))
+    with torch.no_grad():
+        own, wanted = slimmed(wide, windows[8:])(windows[:8]), wide(windows[:8])
+    assert (own.outline.argmax(1) == wanted.outline.argmax(1)).float().mean() > 0.97
+    assert torch.cosine_similarity(own.embedding, wanted.embedding).mean() > 0.7
+
+
+def test_a_restaining_that_looks_like_a_blast_is_recorded_but_raises_no_threshold():
+    normal, odd = round_cell(), round_cell()
+
+    def ask(window):
+        blast = 0.9 if window is odd.window.pixels else 0.01
+        odds = dict.fromkeys(CLASSES, 0.0) | {Label.BLAST: blast, Label.LYMPHOCYTE: 1 - blast}
+        return Answer(odds, 0.1, np.zeros(1), np.zeros(0))
+
+    familiar = SimpleNamespace(strangeness=lambda _: 1)
+    network = SimpleNamespace(ask=ask, reconsider=lambda _, own: own, familiar=familiar, thresholds=model.Thresholds())
+    material = SimpleNamespace(cells=[Row("clinic", "a", Label.LYMPHOCYTE)], specimen=lambda _: normal)
+    course = SimpleNamespace(altered=lambda *_: odd)
+    thresholds, record = calibration.calibrate(network, material, course, [0], np.random.default_rng(0))
+    assert (thresholds.blast, thresholds.possible_blast, record["restained_smears_referred"]) == (0.5, 0.3, 1)
 
 
 def round_cell():
@@ -109,7 +141,7 @@ def test_an_altered_cell_keeps_its_outlines(seed):
 def test_an_unnamed_cell_never_takes_the_teachers_label_but_may_stay_a_blast(guess, allowed):
     material = SimpleNamespace(cells=[Row("phone", "a", Label.UNCLASSIFIED)], specimen=lambda _: round_cell())
     answer = Answer({label: float(label == guess) for label in CLASSES}, 0, np.ones(384, np.float32), np.zeros(0))
-    lesson = Naming(material, [0], SimpleNamespace(ask=lambda _: answer)).lesson(np.random.default_rng(0))
+    lesson = Naming(material, [0], SimpleNamespace(ask=lambda _, wide: answer)).lesson(np.random.default_rng(0))
     assert lesson["teachers_say"] == 0
     assert lesson["fitting"][CLASSES.index(guess)] == allowed
     assert lesson["fitting"][CLASSES.index("lymphocyte")]
