@@ -20,7 +20,7 @@ from benchmarks.inputs import records
 from benchmarks.inputs.images import Images
 from benchmarks.table import Row, Timing
 from tests.system.portal import COMMAND, PASSWORD, Portal, Script, wait_for
-from tests.system.servers import program
+from tests.system.servers import launch_chromium
 from wbcportal.ops.folders import DATABASE
 
 PAGE, API, CLI, LIBRARY = "page", "API", "command", "library"
@@ -123,7 +123,7 @@ class Bench(ExitStack):
     @cached_property
     def page(self) -> Page:
         """Signed in as that user."""
-        browser = self.enter_context(sync_playwright()).chromium.launch(executable_path=program("chromium"))
+        browser = launch_chromium(self.enter_context(sync_playwright()))
         page = browser.new_page(viewport={"width": 1440, "height": 900}, base_url=self.portal.url)
         page.set_default_timeout(1000 * PATIENCE / 5)
         page.goto("/")

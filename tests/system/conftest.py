@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.system.portal import Portal
-from tests.system.servers import program
+from tests.system.servers import launch_chromium
 
 # Tests provoke refusals, and a poll is cut off whenever its page is left or its portal stopped.
 FAILED_REQUESTS = ("Failed to load resource", "htmx:afterRequest", "htmx:sendAbort", "htmx:sendError", "htmx:timeout")
@@ -25,9 +25,7 @@ def portal(tmp_path):
 @pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
-        # The first is Chromium without its windows, for half the work.
-        path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        yield launch_chromium(playwright)
 
 
 @pytest.fixture

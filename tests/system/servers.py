@@ -22,6 +22,12 @@ def program(*names, also=()):
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
 
 
+def launch_chromium(playwright):
+    # The first is Chromium without its windows, for half the work.
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    return playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -78,6 +79,15 @@ class Child:
 @dataclass
 class Supervisor:
     children: list[Child] = field(default_factory=list)
+    interrupted: bool = False
+
+    def heed_signals(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):  # a shell hands the first down ignored to a background job
+            signal.signal(number, self._interrupt)
+
+    def _interrupt(self, *_: object) -> None:
+        self.interrupted = True
+        raise KeyboardInterrupt
 
     def __enter__(self) -> "Supervisor":
         return self
@@ -102,6 +112,8 @@ class Supervisor:
         self.children += [Child("worker") for _ in range(number)]
 
     def tend(self) -> None:
+        if self.interrupted:  # Python drops what is raised in a finaliser, and so do some libraries as they load
+            raise KeyboardInterrupt
         for index, child in enumerate(self.children):
             if time.monotonic() > child.heard + FROZEN:
                 log.warning("The %s process has frozen, and is killed.", child.arguments[0])

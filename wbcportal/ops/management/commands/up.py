@@ -2,7 +2,6 @@ import errno
 import os
 import re
 import shutil
-import signal
 import socket
 import sysconfig
 import threading
@@ -73,20 +72,20 @@ class Command(PortalCommand):
         if workers < 1:
             raise CommandError("--workers must be at least 1, or nothing would be analysed.")
         real = read_dataset(samples, "test") if samples else []
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell hands it down ignored to a background job
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        supervisor = Supervisor()
+        supervisor.heed_signals()
         try:
             with folders.running_lock(settings.DATA_DIR), suppress(KeyboardInterrupt):
-                self.run(host, _free(host, port), workers, real)
+                self.run(supervisor, host, _free(host, port), workers, real)
         except Timeout:
             raise CommandError(f"This portal is already running, at {installation.address()}") from None
 
-    def run(self, host: str, port: int, workers: int, samples: list[Sample]) -> None:
+    def run(self, supervisor: Supervisor, host: str, port: int, workers: int, samples: list[Sample]) -> None:
         reachable = LOOPBACK[0] if host in EVERYWHERE else host
         installation.prepare()
         with ExitStack() as stack:
             stack.callback(_last_checkpoint)
-            supervisor = stack.enter_context(Supervisor())
+            stack.enter_context(supervisor)
             if self.lan:
                 self.lan.serve(supervisor, port)
             else:
