@@ -57,9 +57,8 @@ class NetworkObserver(Observer[Answer]):
         if not free:
             return []
         claims = Claims(self.scene, known)
-        for height, sighting in zip(free.values(), spread(self.settle_on, free), strict=True):
-            if is_cell_sized(sighting) and self._is_cell(sighting, height):
-                claims.claim(sighting)
+        for sighting in filter(None, spread(lambda peak: self._cell_at(*peak), free.items())):
+            claims.claim(sighting)
         return claims.cells
 
     def outline(self, window: Window) -> tuple[Mask, Mask, Answer]:
@@ -93,6 +92,10 @@ class NetworkObserver(Observer[Answer]):
         trace.show(_GROUP, "Outline map", note, sighting.notes.outline.argmax(axis=0))
         note = "The nucleus (dark) and cytoplasm (light) of the central cell, as they were measured."
         trace.show(_GROUP, "Masks", note, parts(sighting.body, sighting.chromatin))
+
+    def _cell_at(self, place: Point, height: float) -> Sighting[Answer] | None:
+        sighting = self.settle_on(place)
+        return sighting if is_cell_sized(sighting) and self._is_cell(sighting, height) else None
 
     def _is_cell(self, sighting: Sighting[Answer], height: float) -> bool:
         """The two networks weigh in together. A suspected blast is kept however faint its peak, if it has a nucleus."""
