@@ -3,9 +3,6 @@
 The file becomes `tables`, whose `columns` and `values` make `rows`, which `previews` holds against the register.
 """
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO
 
 from django.core.exceptions import ValidationError
@@ -20,17 +17,6 @@ from wbcportal.lab.models import Site
 from wbcportal.smears import registration
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """A long list makes a million objects and no garbage. Searching them for some took a third of the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_uncollected()
 def preview(file: IO[bytes], *, date_order: str = "", encoding: str = "", by: User) -> Preview:
     """Changes nothing. Raises ValidationError for a file that is no list at all."""
     require(by, Act.REGISTER)
@@ -38,7 +24,6 @@ def preview(file: IO[bytes], *, date_order: str = "", encoding: str = "", by: Us
     return compare(Reader(tables.read(data, encoding or site.list_encoding), site, date_order))
 
 
-@_uncollected()
 def import_list(found: Preview, *, wbc_confirmed: bool = False, by: User) -> None:
     if obstacle := found.obstacle(wbc_confirmed=wbc_confirmed):
         raise ValidationError(f"Nothing was imported. {obstacle}")

@@ -5,8 +5,7 @@ from typing import Any
 
 import waitress
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
-from django.urls import get_resolver
+from django.core.servers.basehttp import get_internal_wsgi_application
 from waitress.channel import HTTPChannel
 
 from wbcportal.ops import bodies, tls
@@ -27,8 +26,7 @@ class Command(PortalCommand):
             import resource
 
             resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-        application = get_wsgi_application()
-        get_resolver().check()  # imports the views now, and not during the first request
+        application = get_internal_wsgi_application()
         HTTPChannel.parser_class = bodies.Parser
         serve = partial(tls.serve, certificate=settings.LAN_SERVER_KEY) if settings.LAN_URL else waitress.serve
         serve(
