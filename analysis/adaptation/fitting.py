@@ -18,7 +18,8 @@ ENOUGH_CELLS, ENOUGH_PATIENTS = 20, 3  # of blasts, or of lymphocytes, for a sit
 
 # Weights are in checked cells.
 _ANCHOR = 0.03
-_MORE = 3.0  # times that, if the site lacks its class; and again for a blast, or a healthy cell that could pass for one
+_MORE = 3.0  # times that, if the site lacks its class; and again for a blast
+_MISTAKABLE = 24.0  # or this, for a healthy cell that could pass for one: one in a hundred would flag most smears
 _MOST_OF_A_CLASS = 200.0  # or a year's neutrophils would drown the anchors and the rare classes
 _BLAST = 2.0  # times a blast's weight: to miss one is the worse mistake
 _PENALTY = 0.15  # on the squared coefficients, for inputs whose variances add up to 1
@@ -74,8 +75,8 @@ def _enough(cells: Signed) -> bool:
 def _anchor_weights(reference: Reference, common: NDArray[np.intp]) -> NDArray[np.float64]:
     lacking = ~np.isin(reference.logits.argmax(axis=1), common)
     mistakable = reference.healthy & np.isin(reference.labels, [Label.LYMPHOCYTE, Label.MONOCYTE])
-    decisive = mistakable | (reference.labels == Label.BLAST)
-    return (_ANCHOR * np.where(lacking, _MORE, 1) * np.where(decisive, _MORE, 1))[reference.anchor]
+    decisive = np.select([mistakable, reference.labels == Label.BLAST], [_MISTAKABLE, _MORE], 1)
+    return (_ANCHOR * np.where(lacking, _MORE, 1) * decisive)[reference.anchor]
 
 
 def _regression(inputs: Floats, offsets: Floats, targets: Floats, weights: Floats, pause: Pause) -> NDArray[np.float64]:

@@ -42,7 +42,7 @@ class OnSite:
 
 
 def answers(embeddings: Floats, network: Network, reference: Reference, site: SiteModel | None) -> list[Answer]:
-    """From the one view that is stored. An analysis looks at a doubtful cell four ways, and also at its colour."""
+    """From the slim network's stored view. An analysis asks the wide one too in doubt, and looks at the colour."""
 
     def strange(familiar: Familiar) -> list[bool]:
         return [familiar.strangeness(each) > network.thresholds.strangeness for each in embeddings]

@@ -101,6 +101,7 @@ def test_a_site_without_blasts_keeps_every_one_even_if_it_calls_them_lymphocytes
 def test_a_site_without_lymphocytes_keeps_those_that_the_network_is_sure_of_and_finds_familiar():
     cells = cells_of("lymphocyte", 200)
     site = fit(signed(cells, ["blast"] * 200, ill=True), NETWORK, REFERENCE)
+    site = replace(site, shift=2 * site.shift)  # more than the anchors would allow
     sure = cells[softmax(REFERENCE.logits_of(cells), axis=1).max(axis=1) > 0.8]
     assert len(sure) > 100 and labels_by(site, sure) == labels_by(None, sure)
     assert labels_by(replace(site, knows_lymphocytes=True), sure).count(Label.BLAST) > 50
