@@ -22,7 +22,7 @@ from analysis.methods import Method
 from analysis.methods.explanation import explanation
 from analysis.methods.pointing import pointed_at
 from analysis.methods.scene import Scene
-from analysis.methods.screening import examine
+from analysis.methods.screening import examine, still_suspect
 from analysis.repeats import View, same_cells, to_drop
 from analysis.results import SLIDE_TARGET, Box, Calibration, Cell, Layout, Survey
 from analysis.slides import SlideCount, count_slide, holds_slide
@@ -45,6 +45,7 @@ __all__ = [
     "explain",
     "in_parallel",
     "side_needed",
+    "still_suspect",
     "survey",
 ]
 

@@ -18,6 +18,7 @@ TOO_THICK = "The smear is too thick here; move towards its tail, where the red c
 OUT_OF_FOCUS = "The image is too blurred to classify cells; focus and photograph the field again."
 LOW_MAGNIFICATION = "The magnification is too low to classify cells; use a 40× to 100× objective."
 WRONG_PROFILE = "The red cells are the wrong size for this microscope profile; choose the right one, or none."
+ONCE_UNUSABLE = "An earlier analysis could not use this image."
 
 POOR = (TOO_DARK, BURNT_OUT, TOO_THICK, OUT_OF_FOCUS)  # no cell is counted there, but a blast may still be made out
 MAY_SHOW_BLAST = "It may show a blast: look at it, and exclude it once you have a better one."

@@ -16,6 +16,7 @@ from analysis.methods import Method
 from analysis.results import Calibration, Findings, Layout, Survey
 
 _CROWDED = 0.15  # white cells that cover this much of a field are why it shows so little glass
+_LITTLE_GLASS = 0.25
 _SPANS = (70, 180)  # µm, of a camera's field and an eyepiece's with the 100× objective
 
 
@@ -33,9 +34,21 @@ def examine(method: Method, picture: Picture, seen: Survey, calibration: Calibra
     if packed and calibration and not problem and (calibration.layout == Layout.FIELDS or findings.problem):
         covered = sum(cv2.contourArea(cell.outline) for cell in findings.cells) / math.prod(seen.shown)
         problem = quality.TOO_THICK if covered < _CROWDED else None
-    if not problem:
-        return picture.own(findings) if isinstance(picture, RegionPicture) else findings
-    return _unusable(problem, _shows_blast(findings) or (packed and _is_sheet_of_blasts(method, picture, seen)))
+    # A sheet's nuclei run together, and can pass for one cell, tightly cropped.
+    merged = calibration and calibration.scale_from == "white cells" and seen.glass < _LITTLE_GLASS
+    suspect = _shows_blast(findings)
+    if not suspect and (merged or (packed and problem)) and _is_sheet_of_blasts(method, picture, seen):
+        return _unusable(problem or quality.TOO_THICK, suspect=True)
+    if problem:
+        return _unusable(problem, suspect)
+    return picture.own(findings) if isinstance(picture, RegionPicture) else findings
+
+
+def still_suspect(findings: Findings) -> Findings:
+    """For an unusable image that seemed to show a blast. Only finding that blast makes it usable."""
+    if findings.may_show_blast or _shows_blast(findings):
+        return findings
+    return _unusable(findings.problem or quality.ONCE_UNUSABLE, suspect=True)
 
 
 def _unusable(problem: str, suspect: bool) -> Findings:

@@ -4,6 +4,7 @@ import csv
 import json
 import random
 
+import numpy as np
 import pytest
 
 from analysis import methods
@@ -12,7 +13,7 @@ from analysis.imaging.decoding import decode
 from analysis.labels import Label
 from analysis.pipeline import analyse
 from analysis.results import Calibration, Layout
-from tests.support.engine import picture_of
+from tests.support.engine import examined, picture_of
 from tests.support.real_images import DATA, mature_barcelona_cells, needs_real_images
 
 pytestmark = [pytest.mark.slow, needs_real_images]
@@ -85,3 +86,13 @@ def test_the_white_cells_of_camera_fields_are_found(rows):
         middles = [cell.outline.mean(axis=0) for cell in image.cells]
         for x0, y0, x1, y1 in json.loads(row["boxes"] or "[]"):
             assert sum(x0 < x < x1 and y0 < y < y1 for x, y in middles) == 1, row["path"]
+
+
+def test_a_small_sheet_of_blasts_never_passes_for_one_harmless_cell():
+    patients = {f"Patient_{number}" for number in (13, 16, 24, 29, 67, 70, 81)}
+    blasts = [row for row in table(DATA / "images.csv") if row["patient"] in patients and row["label"] == "blast"]
+    for seed in range(100, 112):
+        cells = (decode((DATA / row["path"]).read_bytes()).pixels for row in random.Random(seed).sample(blasts, 9))
+        tiles = [pixels[105:255, 105:255] for pixels in cells]
+        found = examined(np.vstack([np.hstack(tiles[start : start + 3]) for start in (0, 3, 6)]))
+        assert found.may_show_blast or any(cell.label == Label.BLAST or cell.possible_blast for cell in found.cells)

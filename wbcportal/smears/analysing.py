@@ -90,7 +90,7 @@ def _survey(job: Job, images: list[Image], engine: str) -> None:
 
 
 def _examine(job: Job, smear: Smear, method: methods.Method, calibrations: dict[Image, Calibration | None]) -> None:
-    examined = examine(smear, method, calibrations)
+    examined = examine(smear, method, calibrations, {image for image in calibrations if image.held})
     consulted = any(image.second_run_id for image in calibrations)
     for image, calibration in calibrations.items():
         image.failed, image.second_run = image not in examined.findings, None

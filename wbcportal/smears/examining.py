@@ -1,7 +1,7 @@
 """Running the engine over stored images, for the primary analysis and for second opinions alike."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import TypeVar
@@ -64,10 +64,13 @@ def each(
             yield image, result
 
 
-def examine(smear: Smear, method: Method, calibrations: Mapping[Image, Calibration | None]) -> Examined:
+def examine(
+    smear: Smear, method: Method, calibrations: Mapping[Image, Calibration | None], held: Container[Image] = ()
+) -> Examined:
     def work(image: Image, picture: Picture) -> tuple[Findings, list[Tile]]:
         calibration = calibrations[image]
         findings = pipeline.examine(method, picture, Survey(**image.survey or {}), calibration)
+        findings = pipeline.still_suspect(findings) if image in held else findings
         return findings, [cut_tile(picture, cell, calibration) for cell in findings.cells if calibration]
 
     def store_waiting() -> None:

@@ -49,6 +49,7 @@ def models_used(smear: Smear) -> list[str]:
 def hold_suspects(smear: Smear) -> None:
     """Before a person has the smear analysed again, which must not be a way to make a suspected blast go away."""
     live_cells(smear).filter(Q(prediction__label__in=BLASTS) | Q(prediction__possible_blast=True)).update(held=True)
+    smear.images.filter(may_show_blast=True).update(held=True)
 
 
 def standing(cell: Cell, selected: Container[int] = ()) -> Reading:

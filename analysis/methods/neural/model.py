@@ -48,6 +48,14 @@ def read_settings(folder: Path) -> tuple[str, tuple[Label, ...], Thresholds]:
     return settings["version"], tuple(map(Label, settings["classes"])), Thresholds(**settings["thresholds"])
 
 
+def has_wide(folder: Path) -> bool:
+    """Folders from before the slim network have one cell network, and no word of another in their training record."""
+    training = json.loads((folder / SETTINGS).read_text(encoding="utf-8")).get("training", {})
+    if not (there := (folder / WIDE).exists()) and "keep_wide" in training:
+        raise ValueError(f"The model in {folder} lacks {WIDE}; copy the whole folder again.")
+    return there
+
+
 def read_familiar(folder: Path) -> Familiar:
     with np.load(folder / FAMILIAR) as stored:
         return Familiar(**{name: values.astype(np.float32) for name, values in stored.items()})

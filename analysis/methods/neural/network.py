@@ -43,7 +43,7 @@ class Network:
         self.version, self.labels, self.thresholds = model.read_settings(folder)
         self.familiar = self._learnt = model.read_familiar(folder)
         self._session = model.session(folder / model.CELL)
-        self._wide = model.session(wide) if (wide := folder / model.WIDE).exists() else self._session
+        self._wide = model.session(folder / model.WIDE) if model.has_wide(folder) else self._session
         self._site: SiteModel | None = None
 
     def at_site(self, site: SiteModel) -> "Network":

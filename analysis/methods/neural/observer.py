@@ -81,7 +81,10 @@ class NetworkObserver(Observer[Answer]):
         answer = self._network.reconsider(sighting.window.pixels, sighting.notes)
         # The network has learnt to ignore the stain's colour, so it cannot be the judge of that.
         miscoloured = unlike_chromatin(density(sighting.window.pixels[::2, ::2])[sighting.chromatin[::2, ::2]])
-        named = name(answer.odds, self._network.thresholds, strange=miscoloured or self._network.is_strange(answer))
+        thresholds, first = self._network.thresholds, sighting.notes.odds[Label.BLAST]
+        named = name(answer.odds, thresholds, strange=miscoloured or self._network.is_strange(answer))
+        if first > thresholds.blast and named[0] != Label.BLAST:  # where the networks differ, a person decides
+            named = Label.UNCLASSIFIED, answer.odds[Label.BLAST], True
         hint = answer.odds[Label.BLAST] + answer.odds.get(Label.PROMYELOCYTE, 0) >= _HINT
         return Verdict(*named, answer.probabilities, answer.apl_score, answer.embedding.astype(np.float16), hint)
 

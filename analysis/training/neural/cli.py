@@ -41,6 +41,8 @@ def train(samples: Sequence[Sample], options: argparse.Namespace) -> list[str]:
         raise ValueError(remedy)
     if options.views < 1 or options.finder_views < 0:
         raise ValueError("--views must be at least 1, and --finder-views at least 0.")
+    if options.keep_wide and options.start == "public":
+        raise ValueError("--keep-wide goes on from the shipped networks, so it does not go with --start public.")
     from analysis.datasets import read_diagnoses
     from analysis.training.neural import recipe
 

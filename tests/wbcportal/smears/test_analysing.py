@@ -89,6 +89,20 @@ def test_a_poor_image_that_may_show_a_blast_keeps_the_smear_from_being_cleared(s
     assert list(Image.objects.order_by("pk").values_list("may_show_blast", flat=True)) == [False, True]
 
 
+@pytest.mark.parametrize("upgrade", [False, True], ids=["asked for", "after an upgrade"])
+@pytest.mark.parametrize(("label", "status"), [("lymphocyte", "unusable"), ("blast", "ok")])
+def test_a_new_analysis_makes_a_suspect_image_usable_only_by_finding_the_blast(staff, label, status, upgrade):
+    smear = staff.analysed(drawn(**{label: 1}))
+    Image.objects.update(problem=f"{quality.TOO_THICK} {quality.MAY_SHOW_BLAST}", may_show_blast=True, engine="older")
+    if upgrade:
+        staff.upload(smear, *drawn(seed=1, monocyte=1)[0])
+    else:
+        staff.send(f"smears/{smear}/reanalyse/")
+    drain()
+    assert staff.get(f"smears/{smear}/images/")[0]["status"] == status
+    assert Image.objects.filter(may_show_blast=True).exists() == (status == "unusable")
+
+
 def lose_a_file(staff, files):
     smear = staff.register(expected_images=len(files))
     for name, data in files:

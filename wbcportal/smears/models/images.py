@@ -98,6 +98,7 @@ class Image(models.Model):
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)  # as in `admission.Page`
     exclusion = models.TextField(blank=True)  # why a person took it out of the smear
     selected = models.BooleanField(default=False)  # of cells that someone picked out, which are no fair sample
+    held = models.BooleanField(default=False)  # `may_show_blast` was set before a new analysis, which cannot undo it
 
     # The analysis writes the rest. The survey is a cache: another engine makes it again.
     claim = models.UUIDField(null=True)  # of the job that last took it in hand

@@ -1,4 +1,6 @@
+import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +8,8 @@ import pytest
 from analysis.labels import Label
 from analysis.methods.neural import model
 from analysis.methods.neural.network import Answer, Network
+from analysis.synthetic import draw_smear
+from tests.support.engine import examined
 
 WINDOW = np.random.default_rng(0).integers(60, 245, (20, 20, 3), np.uint8).repeat(8, 0).repeat(8, 1)
 
@@ -27,7 +31,18 @@ def test_only_a_doubt_goes_to_the_wide_network_which_has_the_greater_say(first, 
     assert settled.embedding[0] == first  # the two networks' embeddings cannot be mixed
 
 
-def test_a_model_folder_with_one_cell_network_asks_that_again(tmp_path):
+def test_a_blast_that_the_wide_network_overrules_stays_a_possible_one(monkeypatch):
+    monkeypatch.setattr(Network, "reconsider", lambda _, window, first: replace(first, odds=answer(0.01).odds))
+    (cell,) = examined(next(draw_smear({Label.BLAST: 1})).pixels).cells
+    assert (cell.label, cell.possible_blast) == (Label.UNCLASSIFIED, True)
+
+
+def test_only_a_model_that_was_made_with_one_cell_network_may_lack_the_other(tmp_path):
     shutil.copytree(model.SHIPPED, tmp_path, dirs_exist_ok=True, ignore=lambda *_: [model.WIDE])
+    with pytest.raises(ValueError, match="lacks wide"):
+        Network(tmp_path)
+    settings = json.loads((tmp_path / model.SETTINGS).read_text())
+    del settings["training"]["keep_wide"]
+    (tmp_path / model.SETTINGS).write_text(json.dumps(settings))
     alone, both = Network(tmp_path), Network()
     assert alone.ask(WINDOW, wide=True).odds == both.ask(WINDOW).odds != both.ask(WINDOW, wide=True).odds
