@@ -110,10 +110,10 @@ APPEARANCES = {
         (Granules((160, 120, 190), size=0.28, per_square_micron=(1.5, 3)),),
     ),
     Label.EOSINOPHIL: Appearance(
-        Body(diameter=(12.8, 14.8), colour=(218, 174, 196)),
+        Body(diameter=(12.8, 14.8), colour=(205, 189, 173)),
         Nucleus(length=(0.68, 0.8), width=(0.34, 0.39), bend=(2.4, 3.2), lobes=(2,)),
         Chromatin(dark=(70, 32, 134), pale=(156, 108, 186), clump=0.55, openness=0.33),
-        (Granules((188, 82, 106), size=0.66, per_square_micron=(3, 4)),),
+        (Granules((196, 79, 78), size=0.58, per_square_micron=(3, 4)),),
     ),
     Label.BASOPHIL: Appearance(
         Body(diameter=(11, 13), colour=(204, 160, 210)),

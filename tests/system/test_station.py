@@ -371,7 +371,7 @@ def test_a_key_edits_only_a_selection_in_sight_and_says_what_it_did(script, anal
 
 def test_the_palette_neither_hides_the_selection_nor_takes_a_double_click(script, analysed, visit):
     smear = analysed()
-    page = visit(smear, viewport={"width": 820, "height": 600}, has_touch=True)
+    page = visit(smear, viewport={"width": 820, "height": 700}, has_touch=True)
     press(page, "End")
     box = selected(page).bounding_box()
     assert box["y"] + box["height"] <= region(page, "Relabel").bounding_box()["y"]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -24,10 +25,12 @@ from wbcportal.accounts.models import Role, User
 from wbcportal.audit.trail import COMMAND_LINE
 from wbcportal.lab.models import Site
 from wbcportal.review.attesting import Signer
+from wbcportal.review.edits import relabel
 from wbcportal.review.signing import sign
 from wbcportal.smears import calls, registration, search, uploads
 from wbcportal.smears.changes import Conflict
 from wbcportal.smears.models import Patient, Sex, Smear, Status, Verdict
+from wbcportal.smears.readings import live_cells
 from wbcportal.smears.reassessing import change_settings
 
 File = tuple[str, bytes]
@@ -137,6 +140,9 @@ def _sign(accession: str, comment: str, passwords: dict[str, str]) -> Iterator[N
         yield
     for smear in smears.filter(status=Status.READY):
         user = User.objects.get(username=Role.PATHOLOGIST)
+        if doubtful := live_cells(smear).filter(label="", prediction__possible_blast=True):
+            seen = dict(doubtful.values_list("pk", "version"))
+            smear = relabel(smear, seen, Label.BLAST if smear.referred else Label.LYMPHOCYTE, edit=uuid4(), by=user)
         signer = Signer(user, passwords[Role.PATHOLOGIST], smear.revision, HttpRequest())
         call = PHONED if calls.untried(smear).exists() else None
         sign(smear, signer, flag_decision=Verdict.CONFIRM, comment=comment, call=call)
