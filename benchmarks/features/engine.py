@@ -14,7 +14,7 @@ CALL = """
 import sys, time
 from analysis.pipeline import analyse
 method, rounds, *paths = sys.argv[1:]
-analyse(paths[:1], method)
+analyse(paths[:2], method)
 for _ in range(int(rounds)):
     start = time.perf_counter()
     assert analyse(paths, method).summary.differential.leukocytes
@@ -35,7 +35,7 @@ def analyse(bench: Bench) -> None:
     fields = [sample.path for sample in images.of("bccd", scale, kind="field")]
     crowded = [images.crowded_field(folder / f"{number}.jpg", number) for number in range(scale)]
     for feature, paths, unit, method, rounds in [
-        ("Analyse exports", exports, "cells", "neural", 5 if scale == 1 else 1),
+        ("Analyse exports", exports, "cells", "neural", 5 if scale == 1 else 3),
         ("Analyse exports, `classical`", exports, "cells", "classical", 1),
         ("Analyse camera fields", fields, "of 640×480", "neural", 5),
         ("Analyse crowded fields", crowded, "of 8 MP, 266 exports", "neural", 3 if scale == 1 else 1),
