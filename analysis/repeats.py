@@ -3,9 +3,10 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from analysis.imaging.fingerprints import are_one_cell, is_cut, promising_pairs
+from analysis.imaging.fingerprints import Pair, are_one_cell, is_cut, promising_pairs
 from analysis.labels import BLASTS, IMMATURE_GRANULOCYTES, UNREPORTED, Label
 from analysis.results import Reading
+from analysis.threads import in_parallel
 
 _AT_A_STRETCH = 500  # pairs
 _BLAST, _POSSIBLE_BLAST, _NO_BLAST = range(3)
@@ -47,13 +48,16 @@ def same_cells(
 
     Thousands of cells take seconds, so `meanwhile` is called now and then.
     """
+
+    def tried(pair: Pair) -> tuple[int, int, bool]:
+        return pair.one, pair.other, are_one_cell(fingerprints[pair.one], fingerprints[pair.other], pair.warp)
+
     cells = [[index] for index in range(len(images))]
-    for tried, (one, other, warp) in enumerate(promising_pairs(fingerprints, images), 1):
-        if not tried % _AT_A_STRETCH:
+    for done, (one, other, alike) in enumerate(in_parallel(tried, promising_pairs(fingerprints, images)), 1):
+        if not done % _AT_A_STRETCH:
             meanwhile()
         few, many = sorted([cells[one], cells[other]], key=len)
-        apart = few is not many and {images[index] for index in few}.isdisjoint(images[index] for index in many)
-        if apart and are_one_cell(fingerprints[one], fingerprints[other], warp):
+        if alike and few is not many and {images[index] for index in few}.isdisjoint(images[index] for index in many):
             many += few
             for index in few:
                 cells[index] = many

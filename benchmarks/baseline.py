@@ -4,6 +4,7 @@ The baseline is ResNet-50 at 224 pixels in ONNX Runtime on all cores, given read
 batch size. Its weights are random, which costs the same. Building it needs the `train` extra.
 """
 
+import gc
 import random
 import sys
 import tempfile
@@ -58,6 +59,8 @@ def main(data: Path) -> None:
         baseline = onnxruntime.InferenceSession(path)
     crops = np.random.default_rng(0).random((CELLS, 3, 224, 224), np.float32)
     cells = [sample for sample in read_dataset(data, "test") if sample.kind == "cell"]
+
+    gc.freeze()  # torch's objects, which the product never has, would be searched in our time
 
     def classify(batch: int) -> None:
         for start in range(0, CELLS, batch):
