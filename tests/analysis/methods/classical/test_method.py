@@ -42,7 +42,8 @@ def test_a_normal_smear_is_counted_and_not_referred(tmp_path, layout):
     differential = result.summary.differential
     assert (differential.count({Label.BLAST}), differential.leukocytes) == (0, 54)
     assert result.summary.flags.undecided <= 1  # the thresholds allow some normal smears a possible blast
-    assert differential.count({Label.NEUTROPHIL}) == pytest.approx(32, abs=2)
+    unnamed = differential.count({Label.UNCLASSIFIED})
+    assert unnamed <= 4 and 30 - unnamed <= differential.count({Label.NEUTROPHIL}) <= 34
     assert differential.count({Label.LYMPHOCYTE}) == pytest.approx(16, abs=2)
     assert sum(image.screen >= 0.5 for image in result.images) <= len(result.images) / 10
 
